@@ -2,9 +2,12 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from lbfnn.schemas.base import Input, Output
 
 ColumnType = Literal["number", "category", "datetime", "time", "text"]
+TextKind = Literal["identifier", "free text", "too many labels"]
 
 
 class ColumnSpec(Output):
@@ -13,24 +16,54 @@ class ColumnSpec(Output):
     name: str
     type: ColumnType
     categories: list[str] | list[bool] | None = None
+    markers: list[float] = []
+    """Numbers that mean "missing" in this column, such as a logger's -999."""
+    missing_words: list[str] = []
+    """Words that were read as "missing" in this column."""
+    sign: str | None = None
+    """The percent or currency sign that the numbers carried."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is in February. Null if the column had no dates of that form."""
+    time_zone: Literal["UTC"] | None = None
+    """Set if the times came with zones or offsets, and so were moved to UTC."""
+
+
+class Histogram(Output):
+    """`counts[i]` values lie from `edges[i]` up to `edges[i + 1]`. Dates and times are seconds."""
+
+    edges: list[float]
+    counts: list[int]
 
 
 class Column(ColumnSpec):
-    """A column with a summary of its cells."""
+    """A column with a summary of its cells. It is empty if `missing` equals the table's rows."""
 
     missing: int
     min: float | str | None = None
     max: float | str | None = None
     mean: float | None = None
+    histogram: Histogram | None = None
+    counts: list[int] | None = None
+    """How many rows hold each of `categories`."""
+    text_kind: TextKind | None = None
+    """Why a `text` column is not a category."""
 
 
 class Reading(Output):
     """Every decision that was made in reading a file."""
 
     format: str
+    compression: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
     separator: str | None = None
+    """One character, or `whitespace` for runs of spaces and tabs."""
     decimal: str | None = None
     header_line: int | None = None
+    """The line that holds the names, from 1, or 0 if there is none."""
+    day_first: bool | None = None
+    missing: list[str] = []
+    """The words and numbers that were read as "missing" in some column."""
     notes: list[str] = []
 
 
@@ -38,12 +71,18 @@ class ReadOptions(Input):
     """Overrides of the decisions in `Reading`."""
 
     separator: str | None = None
+    """One character, `tab` or `whitespace`."""
     decimal: Literal[".", ","] | None = None
-    header_line: int | None = None
+    header_line: int | None = Field(default=None, ge=0, le=1_000_000)
+    """The line that holds the names, from 1, or 0 if there is none."""
     sheet: str | None = None
-    missing: list[str] | None = None
+    """A sheet's name, or its place from 1."""
+    missing: list[str] | None = Field(default=None, max_length=1000)
+    """The words and numbers that mean "missing", in place of the guessed ones."""
     day_first: bool | None = None
+    """Whether 01/02/2024 is in February."""
     type: list[str] = []
+    """Entries of the form COLUMN:TYPE."""
 
 
 class TableSummary(Output):

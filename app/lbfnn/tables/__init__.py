@@ -1,0 +1,21 @@
+"""Bytes to a typed table; columns to a matrix and back."""
+
+from lbfnn.tables.codec import Codec
+from lbfnn.tables.limits import ReadLimits
+from lbfnn.tables.output import like, rows_of, write_table
+from lbfnn.tables.reader import read_more, read_query, read_table
+from lbfnn.tables.sources import Source
+from lbfnn.tables.table import Table
+
+__all__ = [
+    "Codec",
+    "ReadLimits",
+    "Source",
+    "Table",
+    "like",
+    "read_more",
+    "read_query",
+    "read_table",
+    "rows_of",
+    "write_table",
+]

@@ -1,0 +1,146 @@
+"""A model's columns as a matrix of floats, and back."""
+
+import re
+import sys
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from math import nan
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lbfnn.errors import InvalidInput, listing, unknown_column
+from lbfnn.schemas.base import Cell
+from lbfnn.schemas.tables import ColumnSpec, Reading
+from lbfnn.tables.conform import conform_cells
+from lbfnn.tables.scale import as_cells, as_floats, from_floats, stored_type
+
+_MAX = sys.float_info.max
+_EPOCH = datetime(1970, 1, 1)
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
+
+
+class Codec:
+    """In the matrix, NaN is unknown, a category is its index, and dates and times are seconds."""
+
+    def __init__(
+        self, columns: Sequence[ColumnSpec], modelled: Sequence[str], reading: Reading
+    ) -> None:
+        self._specs = {spec.name: spec for spec in columns}
+        self._places = {name: place for place, name in enumerate(modelled)}
+        self._reading = reading
+        self._blank = [nan] * len(modelled)
+        specs = [self._specs[name] for name in modelled]
+        self._plain = {
+            spec.name: place
+            for place, spec in enumerate(specs)
+            if spec.type == "number" and not spec.markers
+        }
+        self._codes: dict[str, dict[Any, int]] = {
+            spec.name: {label: code for code, label in enumerate(spec.categories or [])}
+            for spec in specs
+        }
+
+    def from_frame(self, frame: pl.DataFrame, skip: Collection[str] = ()) -> np.ndarray:
+        """A frame in stored types -> (rows, modelled). Absent and skipped columns are NaN."""
+        matrix = np.full((frame.height, len(self._places)), nan)
+        for column in frame:
+            if column.name in self._places and column.name not in skip:
+                matrix[:, self._places[column.name]] = self._floats(column, range(frame.height))
+        return matrix
+
+    def from_rows(
+        self, rows: list[dict[str, Any]], skip: Collection[str] = ()
+    ) -> tuple[np.ndarray, list[str]]:
+        """JSON rows -> (rows, modelled), and the names seen of columns that are not modelled."""
+        flat: list[float] = []
+        aside: dict[str, dict[int, Any]] = {}  # by column and row, the cells that need the reader
+        plain, blank = self._plain, self._blank
+        for index, row in enumerate(rows):
+            if not isinstance(row, dict):
+                detail = f"Row {index} is not an object. Give each row as names with values."
+                raise InvalidInput("invalid_row", detail, row=index)
+            values = blank.copy()
+            for name, cell in row.items():
+                place, kind = plain.get(name), type(cell)
+                if place is not None and (kind is float or kind is int) and -_MAX <= cell <= _MAX:
+                    values[place] = cell
+                elif name in self._places:
+                    if cell is None or name in skip:
+                        continue
+                    value = self._quick(name, cell)
+                    if value is None:
+                        aside.setdefault(name, {})[index] = cell
+                    else:
+                        values[self._places[name]] = value
+                elif name in self._specs:
+                    aside.setdefault(name, {})
+                elif name not in skip:
+                    raise unknown_column(str(name), self._specs, row=index)
+            flat += values
+        matrix = np.array(flat, dtype=np.float64).reshape(len(rows), len(blank))
+        for name in skip:
+            if name in plain:
+                matrix[:, plain[name]] = nan
+        return matrix, self._settle(aside, matrix) if aside else []
+
+    def cells(self, name: str, values: np.ndarray) -> list[Cell]:
+        """One column's values as JSON cells."""
+        spec = self._specs[name]
+        if spec.type == "number":
+            return [value if value == value else None for value in values.tolist()]
+        if spec.categories is not None:
+            labels = spec.categories
+            return [labels[int(code)] if code == code else None for code in values.tolist()]
+        return as_cells(from_floats(spec, values), spec.time_zone)
+
+    def series(self, name: str, values: np.ndarray) -> pl.Series:
+        """One column's values in its stored type."""
+        spec = self._specs[name]
+        if spec.categories is None:
+            return from_floats(spec, values)
+        codes = pl.Series(values, nan_to_null=True).cast(pl.UInt32)
+        return pl.Series(name, spec.categories, dtype=stored_type(spec)).gather(codes)
+
+    def _quick(self, name: str, cell: Any) -> float | None:
+        """The value of a cell that is in its usual form, else None."""
+        spec, kind = self._specs[name], type(cell)
+        if spec.type == "category":
+            return self._codes[name].get(cell) if kind is str or kind is bool else None
+        if spec.type == "number" and (kind is float or kind is int) and -_MAX <= cell <= _MAX:
+            return nan if cell in spec.markers else cell
+        if spec.type == "datetime" and kind is str and _PLAIN_ISO.fullmatch(cell):
+            try:
+                seconds = (datetime.fromisoformat(cell) - _EPOCH).total_seconds()
+            except ValueError:
+                return None
+            return nan if cell in spec.missing_words else seconds
+        return None
+
+    def _settle(self, aside: dict[str, dict[int, Any]], matrix: np.ndarray) -> list[str]:
+        """Fill in the cells that were set aside, and name the columns that are not modelled."""
+        for name, cells in aside.items():
+            if cells:
+                rows = list(cells)
+                values = conform_cells(self._specs[name], cells, self._reading)
+                matrix[rows, self._places[name]] = self._floats(values, rows)
+        return [name for name in aside if name not in self._places]
+
+    def _floats(self, values: pl.Series, rows: Sequence[int]) -> np.ndarray:
+        spec = self._specs[values.name]
+        if values.null_count() == len(values):
+            return np.full(len(values), nan)
+        if spec.type != "category":
+            return as_floats(values).to_numpy()
+        codes = values.replace_strict(self._codes[spec.name], default=None, return_dtype=pl.Float64)
+        if codes.null_count() > values.null_count():
+            at = (codes.is_null() & values.is_not_null()).arg_true()[0]
+            raise InvalidInput(
+                "unknown_category",
+                f"Row {rows[at]} has {str(values[at])[:200]!r} in {spec.name!r}, which the model "
+                f"has not seen. The known labels are {listing(spec.categories or [], 50)}.",
+                column=spec.name,
+                row=rows[at],
+            )
+        return codes.to_numpy()
