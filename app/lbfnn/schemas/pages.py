@@ -1,0 +1,21 @@
+"""Lists, a page at a time."""
+
+from typing import Generic, TypeVar
+
+from pydantic import Field
+
+from lbfnn.schemas.base import Input, Output
+
+T = TypeVar("T")
+
+
+class Paging(Input):
+    limit: int = Field(default=100, ge=1, le=1000)
+    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,15}$")
+    """The `next` of the page before."""
+
+
+class Page(Output, Generic[T]):
+    items: list[T]
+    next: str | None
+    """The `cursor` that gives the next page, or null on the last."""

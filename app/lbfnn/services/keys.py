@@ -1,0 +1,93 @@
+"""Access keys. Only their digests are stored."""
+
+import logging
+import os
+import secrets
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from lbfnn.errors import InvalidInput
+from lbfnn.schemas.keys import Key, KeyRequest, NewKey
+from lbfnn.schemas.pages import Page, Paging
+from lbfnn.services.catalog import digest, key_of
+from lbfnn.services.receipts import Receipt
+from lbfnn.services.store import Store
+from lbfnn.settings import Settings
+from lbfnn.storage import lookup
+from lbfnn.storage.rows import KeyRow, now
+
+FIRST_KEY = KeyRequest(name="bootstrap", scope="admin")
+log = logging.getLogger(__name__)
+
+
+def create(store: Store, request: KeyRequest, *, idempotency_key: str | None = None) -> NewKey:
+    receipt = Receipt(idempotency_key, NewKey, request)
+    secret = new_secret()
+    with store.catalog.change() as db:
+        if earlier := receipt.earlier(db):
+            return earlier
+        key = NewKey(**dict(_add(db, request, secret)), key=None)
+        return receipt.record(db, key).model_copy(update={"key": secret})
+
+
+def page(store: Store, paging: Paging) -> Page[Key]:
+    with store.database.read() as db:
+        return lookup.page(db, KeyRow, paging, key_of)
+
+
+def revoke(store: Store, id: str) -> Key:
+    """End a key. Its row stays, so that revoking every key never reopens access."""
+    with store.catalog.change() as db:
+        row = lookup.require(db, KeyRow, id)
+        row.revoked_at = row.revoked_at or now()
+        return key_of(row)
+
+
+def bootstrap(store: Store) -> None:
+    """Store the key that the settings supply, or make a first one where keys are required."""
+    supplied = _supplied(store.settings)
+    if supplied is None and store.settings.access != "keys":
+        return
+    known = sa.select(KeyRow.id)
+    if supplied is not None:
+        known = known.filter_by(digest=digest(supplied))
+    with store.catalog.change() as db:
+        if db.scalar(known.limit(1)) is None:
+            _add(db, FIRST_KEY, supplied or _write_first_key(store.settings))
+
+
+def new_secret() -> str:
+    return "lbfnn_" + secrets.token_urlsafe(32)
+
+
+def _add(db: Session, request: KeyRequest, secret: str) -> Key:
+    row = KeyRow(name=request.name, scope=request.scope, digest=digest(secret))
+    db.add(row)
+    db.flush()
+    return key_of(row)
+
+
+def _supplied(settings: Settings) -> str | None:
+    if settings.bootstrap_key is not None:
+        secret = settings.bootstrap_key.get_secret_value().strip()
+    elif settings.bootstrap_key_file is not None:
+        secret = settings.bootstrap_key_file.read_text().strip()
+    else:
+        return None
+    if not (secret and secret.isascii() and secret.isprintable()):
+        detail = "The bootstrap key must be one line of ASCII text, and not empty."
+        raise InvalidInput("invalid_setting", detail)
+    return secret
+
+
+def _write_first_key(settings: Settings) -> str:
+    secret = new_secret()
+    path = settings.data_dir.resolve() / "bootstrap.key"
+    path.unlink(missing_ok=True)
+    path.touch(mode=0o600, exist_ok=False)
+    with path.open("w") as file:
+        print(secret, file=file, flush=True)
+        os.fsync(file)
+    log.warning("the first key was written to a file", extra={"path": str(path)})
+    return secret

@@ -1,0 +1,50 @@
+"""What runs in a reader process. Tables come and go as files, so none is copied through a pipe."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from lbfnn import tables
+from lbfnn.schemas.tables import Column, Reading, ReadOptions, TableSummary
+from lbfnn.settings import Settings
+
+
+def warm_up() -> None:
+    tables.read_table(b"a,b\n1.5,x\n2.5,y\n").to_parquet()
+
+
+def _limits(settings: Settings) -> tables.ReadLimits:
+    return tables.ReadLimits(settings.max_unpacked_bytes, settings.max_columns)
+
+
+def read_part(
+    _: Any,
+    settings: Settings,
+    file: Path,
+    parquet: Path,
+    options: ReadOptions,
+    before: TableSummary | None,
+) -> TableSummary:
+    """Write an upload or an append as Parquet, and summarise it with the rows before it."""
+    if before is None:
+        table = tables.read_table(file, options, _limits(settings))
+        summary = table.summary
+    else:
+        table, summary = tables.read_more(file, before, options, _limits(settings))
+    parquet.write_bytes(table.to_parquet())
+    return summary
+
+
+def read_query(
+    _: Any,
+    settings: Settings,
+    file: Path,
+    arrow: Path,
+    columns: Sequence[Column],
+    reading: Reading,
+    options: ReadOptions | None,
+    ignore: set[str],
+) -> None:
+    limits = _limits(settings)
+    frame = tables.read_query(file, columns, reading, options=options, ignore=ignore, limits=limits)
+    frame.write_ipc(arrow, compression="uncompressed")

@@ -1,0 +1,88 @@
+"""All that one instance of the service holds. There is no global state, so several can coexist."""
+
+import logging
+import time
+from contextlib import AbstractContextManager
+from pathlib import Path
+from threading import Event, Thread
+from typing import Self
+
+from lbfnn.errors import LbfnnError
+from lbfnn.model import warm_up
+from lbfnn.services import keys, scratch
+from lbfnn.services.cache import ModelCache
+from lbfnn.services.reader import Reader
+from lbfnn.services.store import Store
+from lbfnn.services.supervisor import Supervisor
+from lbfnn.settings import Settings
+
+POLL_SECONDS = 0.25
+log = logging.getLogger(__name__)
+
+
+class Runtime(Store):
+    """Making one touches nothing. It works between `start` and `stop`, or inside `with`."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.models = ModelCache(self.database, self.catalog, settings)
+        self.reader = Reader(settings)
+        self.ready = False
+        """Whether the kernels are compiled."""
+        self.degraded = False
+        """Whether the database failed to answer the last poll."""
+        self.draining = False
+        """Set this to end waits and event streams, ahead of `stop`."""
+        self._supervisor = Supervisor(settings)
+        self._stopped = Event()
+
+    def start(self) -> None:
+        """Migrate and load the catalog. Kernels, reader and worker follow in the background."""
+        self.prepare()
+        keys.bootstrap(self)
+        self.catalog.refresh()
+        self.reader, self._supervisor = Reader(self.settings), Supervisor(self.settings)
+        self.draining, self._stopped = False, Event()
+        Thread(target=self._poll, args=(self._stopped,), name="lbfnn-poll", daemon=True).start()
+        Thread(target=self._warm_up, name="lbfnn-warm-up", daemon=True).start()
+
+    def stop(self) -> None:
+        self.draining = True
+        self._stopped.set()
+        self._supervisor.stop()
+        self.reader.close()
+        self.database.close()
+
+    def scratch(self) -> AbstractContextManager[Path]:
+        """A temporary folder for a request's files."""
+        return scratch.folder(self.settings)
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _warm_up(self) -> None:
+        started = time.monotonic()
+        warm_up()
+        self.ready = True
+        log.info("ready", extra={"seconds": round(time.monotonic() - started, 2)})
+        self._supervisor.start()
+        if not self._stopped.is_set():
+            self.reader.warm_up()
+
+    def _poll(self, stopped: Event) -> None:
+        while not stopped.wait(POLL_SECONDS):
+            try:
+                self.catalog.refresh()
+            except Exception as error:
+                if not self.degraded:
+                    log.error("database lost", exc_info=not isinstance(error, LbfnnError))
+                self.degraded = True
+            else:
+                if self.degraded:
+                    log.info("database back")
+                self.degraded = False
+                self.models.drop_deleted()

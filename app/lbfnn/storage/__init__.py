@@ -1,0 +1,1 @@
+"""The database: its tables, transactions, large values and job queue."""
