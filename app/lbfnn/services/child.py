@@ -45,10 +45,10 @@ class Child:
         self._command = [sys.executable, "-P", "-m", __name__, module, str(niceness)]
         self._process: psutil.Popen | None = None
         self._messages: SimpleQueue[tuple[str, Any]] = SimpleQueue()
-        self._closed = False
+        self.closed = False
 
     def start(self) -> psutil.Popen:
-        if self._closed:
+        if self.closed:
             raise Died("it was stopped")
         if self._process is None or self._process.poll() is not None:
             self._kill()
@@ -82,7 +82,7 @@ class Child:
         return value
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         self._kill()
 
     def _await(

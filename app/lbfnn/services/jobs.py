@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from datetime import timedelta
 from typing import get_args
 
 import sqlalchemy as sa
@@ -22,7 +23,7 @@ from lbfnn.services.receipts import Receipt
 from lbfnn.services.runtime import Runtime
 from lbfnn.storage import lookup
 from lbfnn.storage.queue import Attempt
-from lbfnn.storage.rows import DatasetRow, JobRow, WorkerRow
+from lbfnn.storage.rows import DatasetRow, JobRow, WorkerRow, now
 
 QUIET_SECONDS = 10
 
@@ -82,13 +83,20 @@ def counts(rt: Runtime) -> dict[str, int]:
     """The number of jobs in each status."""
     query = sa.select(JobRow.status, sa.func.count()).group_by(JobRow.status)
     with rt.database.read() as db:
-        found = {status: count for status, count in db.execute(query)}
+        found = dict(db.execute(query).all())
     return dict.fromkeys(get_args(JobStatus), 0) | found
 
 
-def count_workers(rt: Runtime) -> int:
+def oldest_queued_seconds(rt: Runtime) -> float:
     with rt.database.read() as db:
-        return db.scalar(sa.select(sa.func.count(WorkerRow.id))) or 0
+        oldest = db.scalar(sa.select(sa.func.min(JobRow.created_at)).filter_by(status="queued"))
+    return (now() - oldest).total_seconds() if oldest else 0.0
+
+
+def count_workers(rt: Runtime) -> int:
+    lately = WorkerRow.seen_at > now() - timedelta(seconds=rt.settings.takeover_seconds)
+    with rt.database.read() as db:
+        return db.scalar(sa.select(sa.func.count()).where(lately)) or 0
 
 
 async def wait(rt: Runtime, id: str, seconds: float) -> Job:

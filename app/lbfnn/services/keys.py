@@ -36,6 +36,11 @@ def page(store: Store, paging: Paging) -> Page[Key]:
         return lookup.page(db, KeyRow, paging, key_of)
 
 
+def every(store: Store) -> list[Key]:
+    with store.database.read() as db:
+        return [key_of(row) for row in db.scalars(sa.select(KeyRow).order_by(-KeyRow.position))]
+
+
 def revoke(store: Store, id: str) -> Key:
     """End a key. Its row stays, so that revoking every key never reopens access."""
     with store.catalog.change() as db:

@@ -37,8 +37,8 @@ class Supervisor:
 
     def _keep_running(self) -> None:
         while process := self._launch():
-            status = process.wait()
-            process.communicate()  # closes the pipe
+            with process:
+                status = process.wait()
             if not self._stopped.wait(RESTART_SECONDS):
                 log.warning("worker ended, and is started again", extra={"status": status})
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 APPLICATION = QUEUE = "lbfnn"
 WORKFLOW = "train"
 SCHEMA = "lbfnn_queue"
-VERSION = "1"  # pinned: DBOS runs only the workflows of its own version, and upgrades must not
+VERSION = "1"  # DBOS runs only workflows of its own version, so a new one would strand jobs
 
 
 class Attempt(NamedTuple):

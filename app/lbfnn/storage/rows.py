@@ -164,9 +164,9 @@ class ReceiptRow(Base):
 
 
 class WorkerRow(Base):
-    """A heartbeat. It is a count and not a time, so that no two clocks need agree."""
+    """A heartbeat. Workers watch only whether it changes, so their clocks need not agree."""
 
     __tablename__ = "lbfnn_workers"
 
     id: Mapped[str] = mapped_column(primary_key=True)
-    beats: Mapped[int]
+    seen_at: Mapped[datetime]

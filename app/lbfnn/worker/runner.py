@@ -1,0 +1,102 @@
+"""One attempt at a job, from its rows to its model or its error."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, ParamSpec, TypeVar
+
+from lbfnn.errors import LbfnnError, StorageFull, Unavailable
+from lbfnn.schemas.jobs import JobError
+from lbfnn.services import attempts, scratch
+from lbfnn.services.child import Child, Died, OutOfMemory, OutOfTime
+from lbfnn.services.store import Store
+from lbfnn.settings import MB
+from lbfnn.storage import blobs
+from lbfnn.storage.queue import Attempt
+
+WATCH_SECONDS = 0.25
+RETRY_SECONDS = 0.5
+P = ParamSpec("P")
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Superseded(Exception):
+    """The job was cancelled, or has gone to another worker."""
+
+
+def run(store: Store, trainer: Child, attempt: Attempt) -> None:
+    fields = {"job": attempt.job, "attempt": attempt.number}
+    try:
+        assignment = patiently(attempts.begin, store, attempt)
+        if assignment is not None:
+            log.info("job started", extra=fields)
+            _train(store, trainer, attempt, assignment)
+            log.info("job trained", extra=fields)
+    except Superseded:
+        log.info("job stopped", extra=fields)
+    except Died as death:
+        if not trainer.closed:
+            log.warning("job crashed", extra=fields | {"cause": str(death)})
+            patiently(attempts.hand_back, store, attempt, crash=str(death))
+    except (LbfnnError, OutOfMemory, OutOfTime) as cause:
+        error = _explain(store, cause)
+        log.warning("job failed", extra=fields | {"code": error.code})
+        patiently(attempts.fail, store, attempt, error)
+
+
+def patiently(action: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """Call `action` until the database is there to answer it."""
+    while True:
+        with suppress(Unavailable):
+            return action(*args, **kwargs)
+        time.sleep(RETRY_SECONDS)
+
+
+def _train(store: Store, trainer: Child, attempt: Attempt, assignment: attempts.Assignment) -> None:
+    settings = store.settings
+    with scratch.folder(settings) as folder:
+        parts = [patiently(blobs.copy, store.database, b, folder / b) for b in assignment.parts]
+        file = folder / "model"
+        description = trainer.run(
+            "train",
+            *(assignment.training, assignment.summary, parts, file),
+            memory=settings.job_memory_bytes,
+            seconds=settings.job_seconds,
+            watch=_Watch(store, attempt),
+        )
+        patiently(attempts.succeed, store, attempt, file, description)
+
+
+class _Watch:
+    """Passes progress on to the database, and stops training that is no longer wanted."""
+
+    def __init__(self, store: Store, attempt: Attempt) -> None:
+        self._store, self._attempt = store, attempt
+        self._checked = time.monotonic()
+        self._stored = None
+
+    def __call__(self, report: Any) -> None:
+        if time.monotonic() - self._checked < WATCH_SECONDS:
+            return
+        with suppress(Unavailable, StorageFull):
+            if not attempts.is_current(self._store, self._attempt):
+                raise Superseded
+            if report != self._stored:
+                attempts.report(self._store, self._attempt, *report)
+                self._stored = report
+        self._checked = time.monotonic()
+
+
+def _explain(store: Store, cause: Exception) -> JobError:
+    if isinstance(cause, LbfnnError):
+        return JobError(code=cause.code, detail=cause.detail)
+    cure = "Train on fewer rows or columns, or raise"
+    if isinstance(cause, OutOfMemory):
+        limit = f"{store.settings.job_memory_bytes // MB} MB of memory"
+        detail = f"Training passed its limit of {limit}. {cure} LBFNN_JOB_MEMORY_BYTES."
+        return JobError(code="job_out_of_memory", detail=detail)
+    limit = f"{store.settings.job_seconds:g} seconds"
+    detail = f"Training passed its limit of {limit}. {cure} LBFNN_JOB_SECONDS."
+    return JobError(code="job_timed_out", detail=detail)

@@ -1,0 +1,1 @@
+"""Real servers, workers and databases for the tests and the fault run."""
