@@ -84,7 +84,7 @@ class Validation(Input):
 class Training(Input):
     """What to train on a table."""
 
-    variant: VariantName = "auto"
+    variant: VariantName = "elliptical"
     params: dict[str, Any] = {}
     """The variant's parameters. Those left out are chosen from the data."""
     columns: list[str] | None = None

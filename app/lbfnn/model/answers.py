@@ -1,0 +1,270 @@
+"""Answers to queries. Their attributes are the JSON fields, built when first used."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lbfnn.errors import InvalidInput, unknown_column
+from lbfnn.model.estimation import Estimate, Estimation
+from lbfnn.model.given import Given
+from lbfnn.schemas.base import Row
+
+
+class Answer:
+    model: str
+    ignored: list[str]
+    """Columns of the query that the model did not use."""
+
+    def __init__(self, model: str, given: Given) -> None:
+        self.model, self.ignored = model, given.ignored
+        self._given, self._space = given, given.space
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many rows were asked about, and how many of them are extrapolation."""
+        return 0, 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """The answer as the service gives it in JSON."""
+        answer = {"model": self.model, **self._fields()}
+        if self.ignored:
+            answer["ignored"] = self.ignored
+        return answer
+
+    def to_frame(self) -> pl.DataFrame:
+        """The answer as a flat table, in the order of the query's rows."""
+        return self._table(list(self._series()))
+
+    def __repr__(self) -> str:
+        rows = len(self._given.x)
+        return f"{type(self).__name__}({self.to_dict() if rows < 10 else f'{rows} rows'!s:.2000})"
+
+    def _fields(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _series(self) -> Iterator[pl.Series]:
+        raise NotImplementedError
+
+    def _table(self, series: list[pl.Series]) -> pl.DataFrame:
+        seen = set()
+        for name in (column.name for column in series):
+            if name in seen:
+                detail = f"Two columns of the answer would be named {name!r}. Ask for JSON instead."
+                raise InvalidInput("name_clash", detail, column=name)
+            seen.add(name)
+        return pl.DataFrame(series)
+
+    def _kept(self, names: list[str], taken: set[str]) -> Iterator[pl.Series]:
+        """Columns of the query. One whose name an answer has `taken` becomes `name:given`."""
+        for name in dict.fromkeys(names):
+            table = self._given.table()
+            if name not in table.columns:
+                raise unknown_column(name, table.columns)
+            yield table[name].alias(f"{name}:given" if name in taken else name)
+
+
+class Estimates(Answer):
+    """What `predict` and `impute` share. An attribute that was not asked for is None."""
+
+    def __init__(self, model: str, given: Given, found: Estimation) -> None:
+        super().__init__(model, given)
+        self._found, self._options = found, found.options
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        return len(self._given.x), int(np.count_nonzero(self._found.extrapolating))
+
+    @cached_property
+    def extrapolating(self) -> list[bool]:
+        return self._found.extrapolating.tolist()
+
+    @cached_property
+    def std(self) -> Any:
+        if "std" in self._options.include and self._given.is_frame:
+            columns = [c for c in self._found.columns if c.std is not None]
+            return self._in_kind([_floats(column.name, column.std) for column in columns])
+        return self._extra("std")
+
+    @cached_property
+    def quantiles(self) -> Any:
+        return self._extra("quantiles")
+
+    @cached_property
+    def probabilities(self) -> Any:
+        return self._extra("probabilities")
+
+    @cached_property
+    def modes(self) -> Any:
+        return self._extra("modes")
+
+    @cached_property
+    def covariance(self) -> Any:
+        return self._extra("covariance")
+
+    @cached_property
+    def density(self) -> Any:
+        return self._extra("density")
+
+    def _asked(self) -> list[str]:
+        return [*self._options.include, *(["quantiles"] if self._options.quantiles else [])]
+
+    def _fields(self) -> dict[str, Any]:
+        fields = {"extrapolating": self._found.extrapolating.tolist()}
+        for extra in self._asked():
+            fields[extra] = self._extra(extra)
+        return fields
+
+    def _extra(self, extra: str) -> list[dict[str, Any]] | None:
+        if extra not in self._asked():
+            return None
+        if extra == "covariance":
+            return self._covariances()
+        cells = getattr(self, f"_{extra}_cells")
+        columns = [column for column in self._found.columns if getattr(column, extra) is not None]
+        return self._by_row(columns, lambda column: cells(column.name, getattr(column, extra)))
+
+    def _values(self) -> list[Row]:
+        cells = self._space.codec.cells
+        return self._by_row(self._found.columns, lambda column: cells(column.name, column.value))
+
+    def _by_row(
+        self, columns: list[Estimate], cells: Callable[[Estimate], list[Any]]
+    ) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = [{} for _ in range(len(self._given.x))]
+        for column in columns:
+            name, values = column.name, cells(column)
+            for row in (
+                range(len(rows)) if column.wanted is None else column.wanted.nonzero()[0].tolist()
+            ):
+                rows[row][name] = values[row]
+        return rows
+
+    def _std_cells(self, name: str, std: np.ndarray) -> list[Any]:
+        return std.tolist()
+
+    def _quantiles_cells(self, name: str, values: np.ndarray) -> list[Any]:
+        cells, size = self._space.codec.cells(name, values.ravel()), values.shape[1]
+        return [cells[start : start + size] for start in range(0, len(cells), size)]
+
+    def _probabilities_cells(self, name: str, chances: np.ndarray) -> list[Any]:
+        labels = self._labels(name)
+        return [dict(zip(labels, row, strict=True)) for row in chances.tolist()]
+
+    def _modes_cells(self, name: str, modes: np.ndarray) -> list[Any]:
+        rows = zip(self._quantiles_cells(name, modes[:, 0]), modes[:, 1].tolist(), strict=True)
+        return [
+            [
+                {"value": value, "weight": weight}
+                for value, weight in zip(*row, strict=True)
+                if weight > 0
+            ]
+            for row in rows
+        ]
+
+    def _density_cells(self, name: str, curves: np.ndarray) -> list[Any]:
+        rows = zip(self._quantiles_cells(name, curves[:, 0]), curves[:, 1].tolist(), strict=True)
+        return [{"values": values, "density": heights} for values, heights in rows]
+
+    def _covariances(self) -> list[dict[str, Any]]:
+        assert self._found.covariance is not None
+        names = [column.name for column in self._found.columns if column.std is not None]
+        rows = []
+        for matrix in self._found.covariance.tolist():
+            own = [(i, name) for i, name in enumerate(names) if matrix[i][i] == matrix[i][i]]
+            rows.append({a: {b: matrix[i][j] for j, b in own} for i, a in own})
+        return rows
+
+    def _labels(self, name: str) -> list[str]:
+        labels = self._space.column(name).categories or []
+        return [label if isinstance(label, str) else str(label).lower() for label in labels]
+
+    def _in_kind(self, series: list[pl.Series]) -> Any:
+        return self._given.in_kind(pl.DataFrame(series, height=len(self._given.x)))
+
+    def _extra_series(self, column: Estimate) -> Iterator[pl.Series]:
+        name, typed = column.name, self._space.codec.series
+        if column.density is not None:
+            raise InvalidInput("invalid_request", "`density` does not fit a table. Ask for JSON.")
+        if column.std is not None and "std" in self._options.include:
+            yield _floats(f"{name}:std", column.std)
+        if column.quantiles is not None:
+            for level, values in dict(
+                zip(self._options.quantiles, column.quantiles.T, strict=True)
+            ).items():
+                yield typed(name, values).alias(f"{name}:q{level}")
+        if column.probabilities is not None:
+            for label, chances in zip(self._labels(name), column.probabilities.T, strict=True):
+                yield _floats(f"{name}:p:{label}", chances)
+        if column.modes is not None:
+            modes = np.where(column.modes[:, 1:] > 0, column.modes, np.nan)
+            for place in range(max(1, np.isfinite(modes[:, 1]).any(axis=0).sum())):
+                yield typed(name, modes[:, 0, place]).alias(f"{name}:mode{place + 1}")
+                yield _floats(f"{name}:mode{place + 1}:weight", modes[:, 1, place])
+
+    def _last_series(self) -> Iterator[pl.Series]:
+        if self._found.covariance is not None:
+            names = [column.name for column in self._found.columns if column.std is not None]
+            for i, j in zip(*np.triu_indices(len(names)), strict=True):
+                yield _floats(f"{names[i]}:cov:{names[j]}", self._found.covariance[:, i, j])
+        yield pl.Series(":extrapolating", self._found.extrapolating)
+
+
+class Predictions(Estimates):
+    @cached_property
+    def predictions(self) -> Any:
+        """A dict for each row or, if the rows were a frame, a frame."""
+        if not self._given.is_frame:
+            return self._values()
+        return self._in_kind(
+            [self._space.codec.series(c.name, c.value) for c in self._found.columns]
+        )
+
+    def _fields(self) -> dict[str, Any]:
+        return {"predictions": self._values(), **super()._fields()}
+
+    def _series(self) -> Iterator[pl.Series]:
+        yield from self._kept(self._options.keep, {column.name for column in self._found.columns})
+        for column in self._found.columns:
+            yield self._space.codec.series(column.name, column.value)
+            yield from self._extra_series(column)
+        yield from self._last_series()
+
+
+class Imputation(Estimates):
+    @cached_property
+    def rows(self) -> Any:
+        """A dict for each row or, if the rows were a frame, a frame."""
+        return self._in_kind(self._whole_columns()) if self._given.is_frame else self._rows()
+
+    @cached_property
+    def filled(self) -> list[list[str]]:
+        return [list(row) for row in self._values()]
+
+    def _rows(self) -> list[Row]:
+        return [known | new for known, new in zip(self._given.rows(), self._values(), strict=True)]
+
+    def _fields(self) -> dict[str, Any]:
+        return {"rows": self._rows(), "filled": self.filled, **super()._fields()}
+
+    def _whole_columns(self) -> list[pl.Series]:
+        columns = self._given.table().to_dict()
+        for column in self._found.columns:
+            new, known = (
+                self._space.codec.series(column.name, column.value),
+                columns.get(column.name),
+            )
+            columns[column.name] = new if known is None else known.zip_with(new.is_null(), new)
+        return list(columns.values())
+
+    def _series(self) -> Iterator[pl.Series]:
+        yield from self._whole_columns()
+        for column in self._found.columns:
+            yield from self._extra_series(column)
+        yield from self._last_series()
+
+
+def _floats(name: str, values: np.ndarray | None) -> pl.Series:
+    return pl.Series(name, values, dtype=pl.Float64, nan_to_null=True)

@@ -1,0 +1,281 @@
+"""Conditional estimates of wanted columns, as arrays in the data's units."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from lbfnn.errors import InvalidInput, TooLarge
+from lbfnn.model.given import Given
+from lbfnn.model.state import State
+from lbfnn.numerics.joint import correlations
+from lbfnn.numerics.marginals import CURVE_POINTS, MOST_MODES, Marginals
+from lbfnn.numerics.network import Recall, in_batches
+from lbfnn.schemas.base import validated
+from lbfnn.schemas.queries import PredictOptions
+
+_NEED_DENSITY = ("modes", "covariance", "density")
+_BATCH_CELLS = 4_000_000
+
+
+@dataclass(slots=True)
+class Estimate:
+    """One column's estimates. Arrays run over all rows, and hold NaN where it was not wanted."""
+
+    name: str
+    wanted: np.ndarray | None
+    """Which rows want it, or None for all."""
+    value: np.ndarray
+    std: np.ndarray | None = None
+    quantiles: np.ndarray | None = None
+    probabilities: np.ndarray | None = None
+    modes: np.ndarray | None = None
+    """(N, 2, MOST_MODES): values and weights."""
+    density: np.ndarray | None = None
+    """(N, 2, CURVE_POINTS): values and heights."""
+
+
+@dataclass(slots=True)
+class Estimation:
+    options: PredictOptions
+    columns: list[Estimate]
+    extrapolating: np.ndarray
+    covariance: np.ndarray | None = None
+    """(N, W, W), over the W columns that have a `std`."""
+
+
+def checked_options(
+    targets: Sequence[str] | None,
+    include: Sequence[str],
+    quantiles: Sequence[float],
+    keep: Sequence[str],
+) -> PredictOptions:
+    parts = [tuple(p) if isinstance(p, list) else p for p in (targets, include, quantiles, keep)]
+    try:
+        return _options(*parts)
+    except TypeError:  # unhashable, so not to be remembered
+        return _options.__wrapped__(*parts)
+
+
+@lru_cache(maxsize=256)
+def _options(targets: object, include: object, quantiles: object, keep: object) -> PredictOptions:
+    values = {"targets": targets, "include": include, "quantiles": quantiles, "keep": keep}
+    options = validated(PredictOptions, values)
+    if options.targets == []:
+        raise InvalidInput("invalid_request", "`targets` is empty. Name a column or omit it.")
+    return options
+
+
+def check_cells(cells: int, limit: int | None) -> None:
+    if limit is not None and cells > limit:
+        detail = f"The answer would hold {cells:,} cells; the limit is {limit:,}. Ask in parts."
+        raise TooLarge("answer_too_large", detail)
+
+
+def estimate(
+    state: State, given: Given, options: PredictOptions, max_cells: int | None
+) -> Estimation:
+    space, x = state.space, given.x
+    wanted = _wanted(state, x, options.targets)
+    if not state.any_split:
+        _check_fixed_split(state, given, wanted, options)
+    if max_cells is not None:
+        check_cells(len(x) * _cells_per_row(state, list(wanted), options), max_cells)
+    z, known = space.scaled(x)
+    slots = sorted(space.slots_of(list(wanted)))
+    recall, columns = _recall(state, z, slots, options)
+    for name in space.constants.keys() & wanted.keys():
+        columns[name] = Estimate(
+            name, None, np.full(len(x), space.constants[name]), np.zeros(len(x))
+        )
+    found = Estimation(
+        options, [columns[name] for name in wanted], recall.distance > state.distance_limits[known]
+    )
+    check_finite(recall.distance, state, x)
+    for column in found.columns:
+        column.wanted = wanted[column.name]
+        _finish(state, column, x, z, options)
+    if "covariance" in options.include:
+        found.covariance = _covariance(state, found.columns, z)
+    return found
+
+
+def _wanted(state: State, x: np.ndarray, targets: list[str] | None) -> dict[str, np.ndarray | None]:
+    """The rows that want each column, with None for all of them."""
+    if targets is not None:
+        return dict.fromkeys(targets)
+    if len(x) == 1:
+        return {
+            name: None for name, v in zip(state.space.places, x[0].tolist(), strict=True) if v != v
+        }
+    lacking = np.ascontiguousarray(np.isnan(x).T)
+    pairs = zip(state.space.places, lacking, strict=True)
+    return {name: None if rows.all() else rows for name, rows in pairs if rows.any()}
+
+
+def _check_fixed_split(
+    state: State, given: Given, wanted: dict[str, np.ndarray | None], options: PredictOptions
+) -> None:
+    for extra in _NEED_DENSITY:
+        if extra in options.include:
+            state.joint(f"`{extra}`")
+    check_inputs(state, given.x, options.targets or ())
+    known = [name for name in state.description.targets or () if name not in wanted]
+    cells = given.x[:, [state.space.places[name] for name in known]]
+    given.ignored += [
+        n for n, used in zip(known, ~np.isnan(cells).all(axis=0), strict=True) if used
+    ]
+
+
+def check_inputs(state: State, x: np.ndarray, targets: Sequence[str]) -> None:
+    """A model with a fixed split needs all its inputs, and answers only its targets."""
+    for name in targets:
+        if name not in (state.description.targets or ()):
+            raise state.unsupported(f"{name!r} is not a target.", name)
+    inputs = [name for name in state.description.inputs or () if name in state.space.slots]
+    lacking = np.isnan(x[:, [state.space.places[name] for name in inputs]])
+    if lacking.any():
+        row, place = np.argwhere(lacking)[0].tolist()
+        raise state.unsupported(f"Row {row} lacks {inputs[place]!r}.", inputs[place], row)
+
+
+def _cells_per_row(state: State, names: list[str], options: PredictOptions) -> int:
+    include = options.include
+    if not include:
+        return max(len(names), 1) * (1 + len(options.quantiles))
+    labels = [len(state.space.column(name).categories or ()) for name in names]
+    numbers = labels.count(0)
+    sizes = {"std": 1, "modes": 2 * MOST_MODES, "density": 2 * CURVE_POINTS, "covariance": numbers}
+    each = len(options.quantiles) + sum(sizes.get(extra, 0) for extra in set(include))
+    return len(names) + numbers * each + sum(labels) * ("probabilities" in include)
+
+
+def _recall(
+    state: State, z: np.ndarray, slots: list[int], options: PredictOptions
+) -> tuple[Recall, dict[str, Estimate]]:
+    space, layout = state.space, state.space.layout
+    numbers = [slot for slot in slots if slot < layout.numbers]
+    labels = sum(map(layout.size, slots)) - len(numbers)
+    together = len(z) * labels <= _BATCH_CELLS or "probabilities" in options.include
+    recall = state.network.recall(z, np.array(slots if together else numbers, np.int64))
+    columns, at = {}, 0
+    spread = "std" in options.include or "covariance" in options.include
+    for slot in slots:
+        name, size = space.names[slot], layout.size(slot)
+        if slot < layout.numbers:
+            column = Estimate(name, None, recall.mean[:, at])
+            column.std = recall.variance[:, at] if spread else None
+        elif together:
+            chances = recall.mean[:, at : at + size]
+            column = Estimate(name, None, chances.argmax(axis=1).astype(float))
+            column.probabilities = chances if "probabilities" in options.include else None
+        else:
+            column = Estimate(name, None, _likeliest(state, z, slot))
+        columns[name], at = column, at + size
+    return recall, columns
+
+
+def _likeliest(state: State, z: np.ndarray, slot: int) -> np.ndarray:
+    """A category's likeliest labels, without all rows' probabilities in memory at once."""
+    parts = np.array_split(z, len(z) * state.space.layout.size(slot) // _BATCH_CELLS + 1)
+    found = [state.network.recall(part, np.array([slot])).mean.argmax(axis=1) for part in parts]
+    return np.concatenate(found).astype(float)
+
+
+def _finish(
+    state: State, column: Estimate, x: np.ndarray, z: np.ndarray, options: PredictOptions
+) -> None:
+    """Bring a column to the data's units, and add what needs its whole distribution."""
+    space, name, wanted = state.space, column.name, column.wanted
+    numeric = space.slots.get(name, -1) < space.layout.numbers
+    if wanted is not None:
+        for part in (column.value, column.std, column.probabilities):
+            if part is not None:
+                part[~wanted] = np.nan
+    if not numeric:
+        return
+    if name in space.slots:
+        with np.errstate(over="ignore", invalid="ignore"):
+            column.value = space.in_units(name, column.value)
+            column.std = None if column.std is None else np.sqrt(column.std) * space.spread(name)
+    check_finite(column.value, state, x, wanted)
+    if column.std is not None:
+        check_finite(column.std, state, x, wanted)
+    if options.quantiles or "modes" in options.include or "density" in options.include:
+        _describe(state, column, x, z, options)
+
+
+def _describe(
+    state: State, column: Estimate, x: np.ndarray, z: np.ndarray, options: PredictOptions
+) -> None:
+    space, name = state.space, column.name
+    rows = np.arange(len(z)) if column.wanted is None else np.flatnonzero(column.wanted)
+    if options.quantiles:
+        column.quantiles = np.full((len(z), len(options.quantiles)), np.nan)
+    if "modes" in options.include:
+        column.modes = np.full((len(z), 2, MOST_MODES), np.nan)
+    if "density" in options.include:
+        column.density = np.full((len(z), 2, CURVE_POINTS), np.nan)
+
+    def fill(part: slice) -> None:
+        own = rows[part]
+        if name in space.slots:
+            marginals = state.network.marginals(z[own], space.slots[name])
+        else:
+            ones = np.ones((len(own), 1))
+            marginals = Marginals(ones, ones * 0, ones)  # a constant's scale of 0 flattens it
+        with np.errstate(all="ignore"):
+            if column.quantiles is not None:
+                column.quantiles[own] = space.in_units(
+                    name, marginals.quantiles(np.array(options.quantiles))
+                )
+            if column.modes is not None:
+                values, column.modes[own, 1] = marginals.modes()
+                column.modes[own, 0] = space.in_units(name, values)
+            if column.density is not None:
+                values, heights = marginals.curve()
+                column.density[own, 0] = space.in_units(name, values)
+                column.density[own, 1] = heights / (space.spread(name) or 1)
+
+    in_batches(state.network, len(rows), fill)
+    for part in (column.quantiles, column.modes, column.density):
+        if part is not None and len(part):
+            check_finite(np.abs(part.reshape(len(part), -1)).max(axis=1), state, x, column.wanted)
+
+
+def _covariance(state: State, columns: list[Estimate], z: np.ndarray) -> np.ndarray:
+    """The mixture's correlations, scaled by the spreads that are reported."""
+    spreads = {column.name: column.std for column in columns if column.std is not None}
+    varying = np.flatnonzero([name in state.space.slots for name in spreads])
+    slots = np.array(state.space.slots_of(list(spreads)), np.int64)
+    out = np.zeros((len(z), len(spreads), len(spreads)))
+    with np.errstate(all="ignore"):
+        found = correlations(state.joint("`covariance`")[0].mixture, z, slots)
+        out[np.ix_(np.arange(len(z)), varying, varying)] = np.nan_to_num(found)
+        stds = np.array(list(spreads.values())).reshape(len(spreads), len(z)).T
+        out *= stds[:, :, None] * stds[:, None, :]
+    if np.isinf(out).any():
+        raise _too_far(state, z, int(np.argwhere(np.isinf(out))[0, 0]))
+    return out
+
+
+def check_finite(
+    values: np.ndarray, state: State, x: np.ndarray, wanted: np.ndarray | None = None
+) -> None:
+    """Refuse the first row whose answer, in values: (N,), cannot be represented."""
+    if len(values) == 1 and math.isfinite(values[0]):
+        return
+    broken = ~np.isfinite(values) if wanted is None else ~np.isfinite(values) & wanted
+    if broken.any():
+        raise _too_far(state, state.space.scaled(x)[0], int(broken.argmax()))
+
+
+def _too_far(state: State, z: np.ndarray, row: int) -> InvalidInput:
+    name = state.space.names[int(np.nan_to_num(np.abs(z[row])).argmax())]
+    detail = (
+        f"In row {row}, {name!r} is so far from the training data that the answer cannot be "
+        "represented. Check its value and units."
+    )
+    return InvalidInput("out_of_range", detail, column=name, row=row)

@@ -1,0 +1,60 @@
+"""The rows of a query, in whatever form they came."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lbfnn.model.space import Space
+from lbfnn.schemas.base import Row
+from lbfnn.tables import Source, like, read_query, rows_of
+
+
+@dataclass(slots=True)
+class Given:
+    space: Space
+    source: Any
+    x: np.ndarray
+    ignored: list[str]
+    passed_over: Collection[str]
+    """Columns whose cells may be anything."""
+    frame: pl.DataFrame | None = None
+
+    @classmethod
+    def read(
+        cls, space: Space, source: Source, skip: Collection[str] = (), keep: Collection[str] = ()
+    ) -> "Given":
+        """Cells of the columns in `skip` count as unknown. Those in `keep` need not be columns."""
+        if isinstance(source, list) and not keep:
+            x, ignored = space.codec.from_rows(source, skip)
+            return cls(space, source, x, ignored, skip)
+        passed_over = [*skip, *(name for name in keep if name not in space.places)]
+        frame = read(space, source, passed_over)
+        ignored = [name for name in frame.columns if name in space.left_out]
+        x = space.codec.from_frame(frame, skip)
+        return cls(space, source, x, ignored, passed_over, frame)
+
+    def table(self) -> pl.DataFrame:
+        return read(self.space, self.source, self.passed_over) if self.frame is None else self.frame
+
+    def rows(self) -> list[Row]:
+        return (
+            self.source
+            if isinstance(self.source, list)
+            else rows_of(self.table(), self.space.dataset)
+        )
+
+    @property
+    def is_frame(self) -> bool:
+        return hasattr(self.source, "columns")
+
+    def in_kind(self, frame: pl.DataFrame) -> Any:
+        """`frame` in the library that the rows came from."""
+        return like(frame, self.source)
+
+
+def read(space: Space, source: Source, ignore: Collection[str], **options: Any) -> pl.DataFrame:
+    ignore = [*space.left_out, *ignore]
+    return read_query(source, space.dataset, space.reading, ignore=ignore, **options)

@@ -1,0 +1,205 @@
+"""From a table to a measured model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from threading import Lock
+from typing import Any, cast
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from lbfnn.model.folds import make_folds
+from lbfnn.model.metrics import Examples, Trial, measure
+from lbfnn.model.model import Model
+from lbfnn.model.plan import Plan, check_training
+from lbfnn.model.space import Scaling, Space
+from lbfnn.model.state import State
+from lbfnn.model.variants import VARIANTS
+from lbfnn.numerics.joint import complete
+from lbfnn.numerics.mixture import JointNetwork
+from lbfnn.numerics.network import Network, Progress, Task, Trained
+from lbfnn.numerics.reference import Reference, usual_distances
+from lbfnn.numerics.threads import in_parallel
+from lbfnn.schemas.base import validated
+from lbfnn.schemas.description import Description, Metrics
+from lbfnn.schemas.tables import ReadOptions
+from lbfnn.schemas.training import AutoParams, Training, Validation, VariantName
+from lbfnn.tables import Codec, Source, Table, read_table
+
+_MEASURING_WORK = 2e10  # multiply-adds, which decide how many held-out rows are scored
+_MEASURED_ROWS = (1000, 10_000)
+_EXAMPLES = 500
+_DISTANCE_ROWS = 2000
+_REFERENCE_ROWS = 512
+_CROWDED = 0.75  # a column crowds against 0 if 5% of it lies within this many spreads of 0
+
+
+def fit(
+    table: Source,
+    *,
+    name: str = "model",
+    variant: VariantName | None = None,
+    params: Mapping[str, Any] | None = None,
+    columns: Sequence[str] | None = None,
+    inputs: Sequence[str] | None = None,
+    targets: Sequence[str] | None = None,
+    validation: Validation | Mapping[str, Any] | None = None,
+    last_rows: int | None = None,
+    reading: ReadOptions | Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Train on a file, a list of dicts, or a pandas or polars frame, with no server.
+
+    The arguments are those of a job. `reading` overrides how a file is read, and `progress` is
+    called with the share done and the stage.
+    """
+    request = {
+        "variant": variant,
+        "params": params,
+        "columns": columns,
+        "inputs": inputs,
+        "targets": targets,
+        "validation": validation,
+        "last_rows": last_rows,
+    }
+    training = validated(Training, {key: v for key, v in request.items() if v is not None})
+    table_read = read_table(table, validated(ReadOptions, reading or {}))
+    check_training(table_read.summary, training)
+    return train(table_read, training, progress).served(name)
+
+
+def train(table: Table, training: Training, progress: Progress | None = None) -> Model:
+    """Train and measure a model. `progress` is called often, and may raise to stop the work."""
+    report = _Reporter(progress)
+    report(0.0, "preparing")
+    if training.last_rows:
+        table = table.last(training.last_rows)
+    plan = check_training(table.summary, training, max_columns=len(table.summary.columns))
+    names = [column.name for column in plan.columns]
+    folds = make_folds(table.frame, names, training.validation, plan.params.seed)
+    x = Codec(table.summary.columns, names, table.summary.reading).from_frame(table.frame)
+    space = Space(table.summary.columns, names, table.summary.reading, _scaling(x, plan))
+    task = Task(
+        z=space.scaled(x)[0],
+        layout=space.layout,
+        folds=folds.of_row,
+        groups=folds.groups,
+        names=space.names,
+        offset=space.offset,
+        scale=space.scale,
+        bounds=space.scaled_pair(space.scaling.bounds),
+        progress=lambda done, stage: report(0.02 + 0.88 * done, stage),
+        targets=space.slots_of(plan.targets or ()),
+        inputs=space.slots_of(plan.inputs or ()),
+    )
+    variant = VARIANTS[training.variant]
+    # The work is threaded already, and BLAS threads would make sums depend on the machine.
+    with _blas().limit(limits=1, user_api="blas"):
+        trained = variant.train(task, plan.params)
+        rng = np.random.default_rng(plan.params.seed)
+        trials = _trials(trained, task, x, rng)
+        metrics, examples = _measure(space, trials, plan, variant.any_split, report)
+        distances, reference = _usual(space, trials, task, variant.any_split, rng)
+    description = Description(
+        variant=training.variant,
+        params=plan.params.model_dump(mode="json") | trained.chosen,
+        rows=len(x),
+        columns=plan.columns,
+        left_out=plan.left_out,
+        inputs=plan.inputs,
+        targets=plan.targets,
+        validation=folds.describe(len(trained.held_out)),
+        metrics=metrics,
+    )
+    report(1.0, "done")
+    state = State(
+        description, table.summary, space.scaling, trained.network, distances, examples, reference
+    )
+    return Model(state)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+class _Reporter:
+    """Passes progress on from one thread at a time, and never lets it run backward."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress, self._done, self._lock = progress, 0.0, Lock()
+
+    def __call__(self, done: float, stage: str) -> None:
+        if self._progress:
+            with self._lock:
+                self._done = max(self._done, float(done))
+                self._progress(self._done, stage)
+
+
+def _scaling(x: np.ndarray, plan: Plan) -> Scaling:
+    """The columns' scales and, for `auto`, the values that their answers may take."""
+    scaling = Scaling.of(x, plan.columns, plan.params.standardize)
+    if not isinstance(plan.params, AutoParams):
+        return scaling
+    bounds, whole = scaling.bounds.copy(), scaling.whole.copy()
+    for place, column in enumerate(plan.columns):
+        values = x[:, place][~np.isnan(x[:, place])]
+        if column.type != "number":
+            continue
+        whole[place] = (values == values.round()).all()
+        if column.name in plan.params.bounds:
+            lower, upper = plan.params.bounds[column.name]
+            bounds[:, place] = (
+                -np.inf if lower is None else lower,
+                np.inf if upper is None else upper,
+            )
+        elif values.min() >= 0 and np.quantile(values, 0.05) < _CROWDED * values.std():
+            bounds[0, place] = 0
+    return replace(scaling, bounds=bounds, whole=whole)
+
+
+def _trials(trained: Trained, task: Task, x: np.ndarray, rng: np.random.Generator) -> list[Trial]:
+    """Each held-out network with its fold's rows in random order, or as many as time allows."""
+    affordable = _MEASURING_WORK / (trained.network.cost * task.layout.width)
+    each = int(np.clip(affordable, *_MEASURED_ROWS) / len(trained.held_out))
+    return [
+        (network, x[rng.permutation(np.flatnonzero(task.folds == fold))[:each]])
+        for fold, network in enumerate(trained.held_out)
+    ]
+
+
+def _measure(
+    space: Space, trials: list[Trial], plan: Plan, any_split: bool, report: Progress
+) -> tuple[Metrics, tuple[Examples, ...]]:
+    """Targets are answered from the inputs, and other columns from all the rest."""
+    targets = plan.targets or []
+    names = list(space.places) if any_split else targets
+
+    def one(name: str) -> tuple[Any, Examples]:
+        report(0.9 + 0.09 * names.index(name) / len(names), "measuring")
+        others = [other for other in space.places if other != name]
+        metrics, found = measure(
+            space, trials, name, plan.inputs or [] if name in targets else others
+        )
+        pairs = np.array([found.actual, found.predicted])
+        return metrics, Examples(name, pairs[:, :: -(-max(pairs.shape[1], 1) // _EXAMPLES)].copy())
+
+    results = in_parallel(one, names)
+    return {e.column: metrics for metrics, e in results}, tuple(e for _, e in results)
+
+
+def _usual(
+    space: Space, trials: list[Trial], task: Task, any_split: bool, rng: np.random.Generator
+) -> tuple[np.ndarray, Reference | None]:
+    """What held-out rows look like, to flag extrapolation and to rank anomalies."""
+    scaled: list[tuple[Network, np.ndarray]] = [
+        (network, space.scaled(x[: _DISTANCE_ROWS // len(trials)])[0]) for network, x in trials
+    ]
+    if not any_split:
+        return usual_distances(scaled, task.inputs, rng), None
+    mixtures = [cast(JointNetwork, network).mixture for network, _ in scaled]
+    pairs = [(m, complete(m, z, rng)) for m, (_, z) in zip(mixtures, scaled, strict=True)]
+    needed = np.searchsorted(np.cumsum([len(z) for _, z in pairs]), _REFERENCE_ROWS * 0.75) + 1
+    kept = tuple(z[:_REFERENCE_ROWS] for _, z in pairs[:needed])
+    return usual_distances(pairs, (), rng), Reference(tuple(mixtures[:needed]), kept)

@@ -1,0 +1,62 @@
+"""The registry of networks. A new variant is a training module and an entry here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from lbfnn.errors import listing
+from lbfnn.model import parameters
+from lbfnn.model.space import Space
+from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.network import Task, Trained
+from lbfnn.numerics.parametric import train_elliptical, train_radial
+from lbfnn.schemas import training
+from lbfnn.schemas.training import Params, Training, VariantInfo, VariantName
+
+
+@dataclass(frozen=True)
+class Variant:
+    description: str
+    params: type[Params]
+    train: Callable[[Task, Any], Trained]
+    parameters: Callable[[Any, Space], dict[str, Any]]
+    """A trained network, in the data's units."""
+    network: type
+    """The class that `train` gives."""
+    any_split: bool = True
+
+
+VARIANTS: dict[VariantName, Variant] = {
+    "radial": Variant(
+        "A few learned Gaussian basis functions, each with one width.",
+        training.RadialParams,
+        train_radial,
+        parameters.of_mixture,
+        Mixture,
+    ),
+    "elliptical": Variant(
+        "A few learned Gaussian basis functions, each with a full covariance matrix.",
+        training.EllipticalParams,
+        train_elliptical,
+        parameters.of_mixture,
+        Mixture,
+    ),
+}
+
+
+def variants() -> list[VariantInfo]:
+    return [
+        VariantInfo(
+            name=name,
+            description=variant.description,
+            any_split=variant.any_split,
+            default=name == Training.model_fields["variant"].default,
+            params=variant.params.model_json_schema(),
+        )
+        for name, variant in VARIANTS.items()
+    ]
+
+
+def joint_variants() -> str:
+    """The variants that answer any split, for a message."""
+    return listing(name for name, variant in VARIANTS.items() if variant.any_split)

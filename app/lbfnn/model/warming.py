@@ -1,0 +1,30 @@
+"""Compiles kernels, or loads them from the cache, before the first real request needs them."""
+
+import numpy as np
+
+from lbfnn.model.training import fit
+from lbfnn.model.variants import VARIANTS
+from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.scaling import standardize
+
+
+def warm_up(training: bool = False) -> None:
+    """Make the query kernels ready and, with `training`, those that train every variant."""
+    _warm_mixture()
+    if training:
+        rng = np.random.default_rng(0)
+        x = rng.random(60)
+        table = {"x": x.tolist(), "y": (np.sin(6 * x) + rng.normal(0, 0.05, 60)).tolist()}
+        for variant in VARIANTS:
+            fit(table, variant=variant, targets=["y"]).predict([{"x": 0.5}])
+
+
+def _warm_mixture() -> None:
+    z = standardize(np.full((2, 1), np.nan), np.zeros(1, np.int64), np.ones((4, 1)))[0]
+    one, wanted = np.ones((1, 1)), np.zeros(1, np.int64)
+    mixture = Mixture(one[0], one, one, (), np.zeros((1, 0), np.int64), np.zeros(0))
+    mixture.recall(z, wanted)
+    mixture.conditional_widths(z[0], wanted)
+    marginals = mixture.marginals(z, 0)
+    marginals.modes()
+    marginals.curve()

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: kernels, conditioning, and one training module per variant."""

@@ -1,0 +1,214 @@
+"""One number's distribution in each of many rows: its quantiles, modes and density."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from lbfnn.numerics.compiling import inline, kernel
+from lbfnn.numerics.elementary import normal, padded, scratch
+from lbfnn.numerics.lanes import LANES, load, splat, store, total
+
+MOST_MODES = 8
+CURVE_POINTS = 128
+_NEGLIGIBLE = 1e-14
+_LIGHTEST_MODE = 0.02
+_DEEPEST_SHOULDER = 0.6  # a peak is its own mode if the valley beside it falls below this share
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """For each of N rows, a mixture of K normals whose values are clipped to [lower, upper]."""
+
+    weights: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+    lower: float = -np.inf
+    upper: float = np.inf
+
+    def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        """levels: (Q,), or (N, Q) for each row's own -> (N, Q)."""
+        levels = np.array(np.broadcast_to(levels, (len(self.weights), levels.shape[-1])), order="C")
+        return self._clipped(_quantiles(*self._arrays(), levels, ndtri(levels)))
+
+    def below(self, values: np.ndarray) -> np.ndarray:
+        """The probability, before clipping, of lying below values: (N, Q)."""
+        return _evaluate(*self._arrays(), np.array(values, order="C"))
+
+    def covers(self, values: np.ndarray, share: float) -> np.ndarray:
+        """Whether each of values: (N,) lies within the central interval that holds `share`."""
+        below, tail = self.below(values[:, None])[:, 0], (1 - share) / 2
+        above_low = (below >= tail) | (values == self.upper)
+        below_high = (below <= 1 - tail) | (values == self.lower)
+        return above_low & below_high & (values >= self.lower) & (values <= self.upper)
+
+    def modes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The peaks and the probability around each, heaviest first: twice (N, MOST_MODES).
+
+        Weight 0 marks the unused places.
+        """
+        grid = self.quantiles(np.linspace(0.002, 0.998, 48))
+        values, weights = _modes(*self._arrays(), grid)
+        order = np.argsort(-weights, axis=1, kind="stable")[:, :MOST_MODES]
+        values, weights = (np.take_along_axis(a, order, axis=1) for a in (values, weights))
+        return self._clipped(values), weights
+
+    def curve(self) -> tuple[np.ndarray, np.ndarray]:
+        """Evenly spaced values and the mean density around each: twice (N, CURVE_POINTS)."""
+        low, high = self.quantiles(np.array([0.001, 0.999])).T[:, :, None]
+        step = np.maximum(high - low, 1e-9) / (CURVE_POINTS - 1)
+        edges = low + step * (np.arange(CURVE_POINTS + 1) - 0.5)
+        below = np.where(edges < self.lower, 0, np.where(edges > self.upper, 1, self.below(edges)))
+        return self._clipped(edges[:, :-1] + step / 2), np.maximum(np.diff(below), 0) / step
+
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        weights, means, variances = map(
+            np.ascontiguousarray, (self.weights, self.means, self.variances)
+        )
+        return weights, means, variances
+
+    def _clipped(self, values: np.ndarray) -> np.ndarray:
+        return np.clip(values, self.lower, self.upper)
+
+
+@inline
+def _room(weights: np.ndarray) -> np.ndarray:
+    length = padded(weights.shape[1]) + LANES
+    return scratch(3 * length).reshape(3, length)
+
+
+@kernel
+def _gather(weights: np.ndarray, means: np.ndarray, variances: np.ndarray, row: np.ndarray) -> int:
+    """Copy one row's components that matter into row: weights, means, 1 / stds. Counts them."""
+    count = 0
+    for k in range(len(weights)):
+        if weights[k] > _NEGLIGIBLE:
+            row[0, count], row[1, count] = weights[k], means[k]
+            row[2, count] = 1 / np.sqrt(max(variances[k], 1e-290))
+            count += 1
+    for part in range(3):
+        store(row, (part, count), splat(0.0))
+    return count
+
+
+@kernel
+def _at(row: np.ndarray, count: int, x: float) -> tuple[float, float, float]:
+    """F(x) = Σ w Φ((x - m) / s), with its first and second derivatives."""
+    below, height, slope = splat(0.0), splat(0.0), splat(0.0)
+    for k in range(0, count, LANES):
+        weight, sharpness = load(row, (0, k)), load(row, (2, k))
+        u = (x - load(row, (1, k))) * sharpness
+        share, bell = normal(u)
+        below += weight * share
+        height += weight * bell * sharpness
+        slope -= weight * bell * sharpness * u * sharpness
+    return total(below), total(height), total(slope)
+
+
+@kernel
+def _evaluate(
+    weights: np.ndarray, means: np.ndarray, variances: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    out, row = np.empty(values.shape), _room(weights)
+    for i in range(len(values)):
+        count = _gather(weights[i], means[i], variances[i], row)
+        for q in range(values.shape[1]):
+            out[i, q] = _at(row, count, values[i, q])[0]
+    return out
+
+
+@kernel
+def _quantiles(
+    weights: np.ndarray,
+    means: np.ndarray,
+    variances: np.ndarray,
+    levels: np.ndarray,
+    scores: np.ndarray,
+) -> np.ndarray:
+    """Solve F(x) = level by Newton's method, between the components' own quantiles."""
+    out, row = np.empty(levels.shape), _room(weights)
+    for i in range(len(levels)):
+        count = _gather(weights[i], means[i], variances[i], row)
+        for q in range(levels.shape[1]):
+            low, high, x = np.inf, -np.inf, 0.0 if count else np.nan
+            for k in range(count):
+                own = row[1, k] + scores[i, q] / row[2, k]
+                low, high, x = min(low, own), max(high, own), x + row[0, k] * own
+            x, tolerance = min(max(x, low), high), 1e-11 * min(levels[i, q], 1 - levels[i, q])
+            for _ in range(100):
+                below, height, _slope = _at(row, count, x)
+                miss = below - levels[i, q]
+                low, high = (x, high) if miss < 0 else (low, x)
+                if not abs(miss) > tolerance or high - low <= 1e-14 * abs(x):
+                    break
+                x -= miss / height
+                if not low < x < high:
+                    x = (low + high) / 2
+            out[i, q] = x if count else np.nan
+    return out
+
+
+@inline
+def _turning_point(row: np.ndarray, count: int, low: float, high: float, rising: bool) -> float:
+    """Where the density's slope changes sign between low and high."""
+    for _ in range(30):
+        middle = (low + high) / 2
+        low, high = (middle, high) if (_at(row, count, middle)[2] > 0) == rising else (low, middle)
+    return (low + high) / 2
+
+
+@kernel
+def _landscape(row: np.ndarray, count: int, grid: np.ndarray, turns: np.ndarray) -> int:
+    """Fill turns: (valley, peak, valley, ..., valley) x (place, F, density). Counts the peaks."""
+    turns[0, 1], turns[0, 2] = 0.0, 0.0
+    found, rising, before = 1, True, grid[0]
+    for g in range(len(grid) + 1):
+        x = grid[min(g, len(grid) - 1)]
+        if (g < len(grid) and _at(row, count, x)[2] > 0) != rising:
+            turns[found, 0] = _turning_point(row, count, before, x, rising)
+            turns[found, 1], turns[found, 2], _slope = _at(row, count, turns[found, 0])
+            found, rising = found + 1, not rising
+        before = x
+    turns[found, 1], turns[found, 2] = 1.0, 0.0
+    return found // 2
+
+
+@kernel
+def _merge_shoulder(turns: np.ndarray, peaks: int) -> bool:
+    """Fold the least distinct peak into its neighbour, if it is shallow or light."""
+    worst, worst_valley = 0.0, 0
+    for valley in range(2, 2 * peaks, 2):
+        depth = turns[valley, 2] / max(min(turns[valley - 1, 2], turns[valley + 1, 2]), 1e-300)
+        left = turns[valley, 1] - turns[valley - 2, 1]
+        right = turns[valley + 2, 1] - turns[valley, 1]
+        faint = depth > _DEEPEST_SHOULDER or min(left, right) < _LIGHTEST_MODE
+        if faint and depth >= worst:
+            worst, worst_valley = depth, valley
+    if worst_valley == 0:
+        return False
+    v = worst_valley
+    left, right = turns[v, 1] - turns[v - 2, 1], turns[v + 2, 1] - turns[v, 1]
+    slight = min(left, right) < _LIGHTEST_MODE
+    keep_left = left >= right if slight else turns[v - 1, 2] >= turns[v + 1, 2]
+    for at in range(v if keep_left else v - 1, 2 * peaks - 1):
+        for part in range(3):
+            turns[at, part] = turns[at + 2, part]
+    return True
+
+
+@kernel
+def _modes(
+    weights: np.ndarray, means: np.ndarray, variances: np.ndarray, grid: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Peaks of the density between the points of grid: (N, G), and the mass between valleys."""
+    values, masses = np.zeros(grid.shape), np.zeros(grid.shape)
+    row, turns = _room(weights), np.zeros((grid.shape[1] + 4, 3))
+    for i in range(len(grid)):
+        count = _gather(weights[i], means[i], variances[i], row)
+        peaks = _landscape(row, count, grid[i], turns)
+        while _merge_shoulder(turns, peaks):
+            peaks -= 1
+        for peak in range(peaks):
+            values[i, peak] = turns[2 * peak + 1, 0]
+            masses[i, peak] = turns[2 * peak + 2, 1] - turns[2 * peak, 1]
+    return values, masses

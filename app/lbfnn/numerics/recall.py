@@ -1,0 +1,286 @@
+"""Kernels that turn conditioned components into answers."""
+
+import numpy as np
+
+from lbfnn.numerics.compiling import inline, kernel
+from lbfnn.numerics.conditioning import (
+    Chunk,
+    Tiles,
+    arrange,
+    chunk_size,
+    factor,
+    fill_chunk,
+    new_chunk,
+    new_plans,
+    score,
+)
+from lbfnn.numerics.elementary import exp, log, normal, scratch
+from lbfnn.numerics.lanes import (
+    LANES,
+    Lanes,
+    load,
+    maximum,
+    minimum,
+    splat,
+    sqrt,
+    store,
+    where_less,
+)
+
+# Rows of a running sum over components. The means follow them, and then the variances.
+_TOP, _MASS, _DISTANCE, _MEANS = 0, 1, 2, 3
+_PLACES = np.arange(float(LANES))
+
+
+@kernel
+def _score_tile(
+    tiles: Tiles,
+    tile: int,
+    plan: np.ndarray,
+    chunk: Chunk,
+    runs: int,
+    wanted: np.ndarray,
+    logits: np.ndarray,
+    moments: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    """`score` for a whole chunk.  moments: (LANES, 2 W, R), the W means and then the variances."""
+    for run in range(runs):
+        known, count = arrange(chunk, chunk.runs[run], wanted)
+        factor(tiles, tile, chunk.order, known, count, plan)
+        score(tiles, tile, plan, chunk, run, known, count, logits, moments, nearest)
+        for row in range(chunk.runs[run], chunk.runs[run + 1], LANES):
+            for k in range(tiles.sizes[tile]):
+                for i in range(known, count):
+                    store(moments, (k, len(wanted) + chunk.slots[i], row), splat(plan[i, 0, k]))
+
+
+@kernel
+def _buffers(tiles: Tiles, size: int, wanted: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    most, length = tiles.sizes.max(), size + LANES
+    return (
+        scratch(most * length).reshape(most, length),
+        scratch(most * 2 * wanted * length).reshape(most, 2 * wanted, length),
+        scratch(length),
+    )
+
+
+@inline
+def _censor(mean: Lanes, variance: Lanes, bound: float, side: float) -> tuple[Lanes, Lanes]:
+    """What clipping a normal at `bound` adds to its mean, and to its mean square about `mean`."""
+    std = sqrt(variance)
+    reach = minimum(maximum((bound - mean) * side / std, -1e100), 1e100)
+    beyond, height = normal(reach)
+    shift = reach * beyond + height
+    return shift * std * side, (reach * (reach * beyond + height) - beyond) * variance
+
+
+@kernel
+def _clip(moments: np.ndarray, size: int, slot: int, row: int, lower: float, upper: float) -> None:
+    """Replace each component's moments by those of its values clipped to [lower, upper]."""
+    second = moments.shape[1] // 2 + slot
+    for k in range(size):
+        mean, variance = load(moments, (k, slot, row)), load(moments, (k, second, row))
+        shift, square = splat(0.0), variance
+        for bound, side in ((lower, 1.0), (upper, -1.0)):
+            if np.isfinite(bound):
+                moved, spread = _censor(mean, variance, bound, side)
+                shift, square = shift + moved, square + spread
+        store(moments, (k, slot, row), minimum(maximum(mean + shift, lower), upper))
+        store(moments, (k, second, row), minimum(maximum(square - shift * shift, 0.0), variance))
+
+
+@kernel
+def _sum_tile(
+    tiles: Tiles,
+    tile: int,
+    row: int,
+    wanted: np.ndarray,
+    categories: np.ndarray,
+    logits: np.ndarray,
+    moments: np.ndarray,
+    part: np.ndarray,
+) -> None:
+    """The moments of one tile alone, for a vector of rows, with weights w = exp(logit - top).
+
+    mean = Σ w m / Σ w,  variance = Σ w (v + (m - mean)²) / Σ w
+    """
+    size, numbers = tiles.sizes[tile], len(wanted)
+    top, mass = splat(-np.inf), splat(0.0)
+    for k in range(size):
+        top = maximum(top, load(logits, (k, row)))
+    for k in range(size):
+        weight = exp(load(logits, (k, row)) - top)
+        store(logits, (k, row), weight)
+        mass += weight
+    store(part, _TOP, top)
+    store(part, _MASS, mass)
+    share = 1.0 / mass
+    for slot in range(numbers):
+        lower, upper = tiles.limits[-2, wanted[slot]], tiles.limits[-1, wanted[slot]]
+        if np.isfinite(lower) or np.isfinite(upper):
+            _clip(moments, size, slot, row, lower, upper)
+        mean, variance = splat(0.0), splat(0.0)
+        for k in range(size):
+            mean += load(logits, (k, row)) * load(moments, (k, slot, row))
+        mean *= share
+        for k in range(size):
+            gap = load(moments, (k, slot, row)) - mean
+            variance += load(logits, (k, row)) * (
+                gap * gap + load(moments, (k, numbers + slot, row))
+            )
+        store(part, _MEANS + slot, mean)
+        store(part, len(part) - numbers + slot, variance * share)
+    at = _MEANS + numbers
+    for c in categories:
+        for label in range(tiles.levels[c]):
+            chance = splat(0.0)
+            for k in range(size):
+                start = tiles.label_starts[tile, c, k]
+                chance += load(logits, (k, row)) * tiles.labels[0, start + label]
+            store(part, at, chance * share)
+            at += 1
+
+
+@kernel
+def _pool(into: np.ndarray, part: np.ndarray, numbers: int, members: int) -> None:
+    """Add `part` to the running sum `into`.
+
+    With `members` 0 it is a further tile of one mixture, and weighs by its mass. Otherwise it
+    joins that many members of a committee, whose answers weigh the same.
+    """
+    top = maximum(load(into, _TOP), load(part, _TOP))
+    old = load(into, _MASS) * exp(load(into, _TOP) - top)
+    new = load(part, _MASS) * exp(load(part, _TOP) - top)
+    store(into, _TOP, top)
+    store(into, _MASS, old + new)
+    before, after = load(into, _DISTANCE), load(part, _DISTANCE)
+    if members:
+        stay, move = splat(members / (members + 1)), splat(1 / (members + 1))
+        store(into, _DISTANCE, before * stay + after * move)
+    else:
+        stay, move = old / (old + new), new / (old + new)
+        store(into, _DISTANCE, minimum(before, after))
+    for at in range(_MEANS, len(into) - numbers):
+        first, second = load(into, at), load(part, at)
+        store(into, at, first * stay + second * move)
+        if at - _MEANS < numbers:
+            spread, gap = len(into) - numbers + at - _MEANS, second - first
+            within = load(into, spread) * stay + load(part, spread) * move
+            store(into, spread, within + (gap * stay) * (gap * move))
+
+
+@inline
+def _copy(into: np.ndarray, part: np.ndarray) -> None:
+    for at in range(len(part)):
+        store(into, at, load(part, at))
+
+
+@kernel
+def mixture_moments(
+    tiles: Tiles, z: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
+) -> None:
+    """Recall of `columns` for `z[rows]`.  out[row]: log density, distance, means, variances."""
+    width = tiles.centers.shape[1]
+    wanted = columns[: np.sum(columns < width)]
+    categories, numbers = columns[len(wanted) :] - width, len(wanted)
+    size, depth, members = chunk_size(tiles, len(rows)), out.shape[1] + 1, len(tiles.members) - 1
+    chunk, plan = new_chunk(width, z.shape[1], size), new_plans(tiles, 1)[0]
+    logits, moments, nearest = _buffers(tiles, size, numbers)
+    sums = scratch((2 * size + LANES) * depth).reshape(2 * size // LANES + 1, depth, LANES)
+    part = sums[-1]
+    for start in range(0, len(rows), size):
+        batch = rows[start : start + size]
+        runs = fill_chunk(chunk, z, batch)
+        for member in range(members):
+            first, last = tiles.members[member], tiles.members[member + 1] - 1
+            for tile in range(first, last + 1):
+                _score_tile(tiles, tile, plan, chunk, runs, wanted, logits, moments, nearest)
+                for row in range(0, len(batch), LANES):
+                    own, whole = sums[2 * row // LANES], sums[2 * row // LANES + 1]
+                    _sum_tile(tiles, tile, row, wanted, categories, logits, moments, part)
+                    store(part, _DISTANCE, load(nearest, row))
+                    _copy(own, part) if tile == first else _pool(own, part, numbers, 0)
+                    if tile == last:
+                        _copy(whole, own) if member == 0 else _pool(whole, own, numbers, member)
+        for row in range(0, len(batch), LANES):
+            whole = sums[2 * row // LANES + 1]
+            store(whole, _MASS, load(whole, _TOP) + log(load(whole, _MASS) * (1 / members)))
+            for lane in range(min(LANES, len(batch) - row)):
+                for at in range(1, depth):
+                    out[batch[row + lane], at - 1] = whole[at, lane]
+
+
+@kernel
+def mixture_components(
+    tiles: Tiles,
+    z: np.ndarray,
+    rows: np.ndarray,
+    wanted: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each row's conditional mixture.  weights: (N, K+), out: (2 W, N, K+), means then variances.
+
+    K+ leaves room for a vector to run past the K components. Those entries are left as they are.
+    """
+    size, members = chunk_size(tiles, len(rows)), len(tiles.members) - 1
+    chunk, plan = new_chunk(tiles.centers.shape[1], z.shape[1], size), new_plans(tiles, 1)[0]
+    logits, moments, nearest = _buffers(tiles, size, len(wanted))
+    for start in range(0, len(rows), size):
+        batch = rows[start : start + size]
+        runs, at = fill_chunk(chunk, z, batch), 0
+        for member in range(members):
+            first = at
+            for tile in range(tiles.members[member], tiles.members[member + 1]):
+                _score_tile(tiles, tile, plan, chunk, runs, wanted, logits, moments, nearest)
+                for i in range(len(batch)):
+                    for k in range(tiles.sizes[tile]):
+                        weights[batch[i], at + k] = logits[k, i]
+                    for slot in range(len(out)):
+                        for k in range(tiles.sizes[tile]):
+                            out[slot, batch[i], at + k] = moments[k, slot, i]
+                at += tiles.sizes[tile]
+            for row in batch:
+                _normalize(weights[row], first, at, 1 / members)
+
+
+@inline
+def _normalize(logits: np.ndarray, start: int, stop: int, mass: float) -> None:
+    """Turn logits[start:stop] into weights that sum to `mass`."""
+    top = -np.inf
+    for k in range(start, stop):
+        top = max(top, logits[k])
+    for k in range(start, stop, LANES):
+        values = load(logits, k)
+        store(logits, k, where_less(load(_PLACES, 0), stop - k, exp(values - top), values))
+    found = 0.0
+    for k in range(start, stop):
+        found += logits[k]
+    for k in range(start, stop):
+        logits[k] *= mass / found
+
+
+@kernel
+def conditional_widths(tiles: Tiles, z: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """What is left of each width once the row z: (1, D + C) is known.
+
+    Returns the lower triangles (K, W, W) or, for a diagonal mixture, the variances (K, W, 1).
+    """
+    chunk, plan = new_chunk(tiles.centers.shape[1], z.shape[1], LANES), new_plans(tiles, 1)[0]
+    fill_chunk(chunk, z, np.zeros(1, np.int64))
+    known, count = arrange(chunk, 0, wanted)
+    out = np.zeros((tiles.sizes.sum(), len(wanted), 1 if tiles.diagonal else len(wanted)))
+    at = 0
+    for tile in range(len(tiles.sizes)):
+        factor(tiles, tile, chunk.order, known, count, plan)
+        for k in range(tiles.sizes[tile]):
+            for i in range(known, count):
+                out[at, i - known, 0 if tiles.diagonal else i - known] = plan[i, 0, k]
+                for j in range(known, known if tiles.diagonal else i):
+                    scale = (
+                        tiles.limits[known, chunk.order[i]] * tiles.limits[known, chunk.order[j]]
+                    )
+                    out[at, i - known, j - known] = plan[i, j + 1, k] * np.sqrt(scale)
+            at += 1
+    return out

@@ -1,0 +1,83 @@
+"""How well a network answers rows whose true values are known."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.network import Layout, Network, in_batches, only
+
+_SCORED_COLUMNS = 24
+_GOOD_ENOUGH = 0.01  # an error this far below a column's spread is not worth chasing further
+
+
+class Outcomes(NamedTuple):
+    """One column's answers, for each row that knows its true value."""
+
+    actual: np.ndarray
+    predicted: np.ndarray
+    """The mean or, for a category, the likeliest label."""
+    fit: np.ndarray
+    """1 if the value lay within the 90% interval, else 0; for a category, its probability."""
+
+
+def outcomes(
+    network: Network, layout: Layout, z: np.ndarray, column: int, inputs: Iterable[int]
+) -> Outcomes:
+    z = z[~np.isnan(z[:, column])]
+    actual, asked = z[:, column], only(z, inputs)
+
+    def answer(rows: slice) -> np.ndarray:
+        mean = network.recall(asked[rows], np.array([column])).mean
+        if column >= layout.numbers:
+            chance = mean[np.arange(len(mean)), actual[rows].astype(np.int64)]
+            return np.stack([mean.argmax(axis=1), chance])
+        marginals = network.marginals(asked[rows], column)
+        return np.stack([mean[:, 0], marginals.covers(actual[rows], 0.9)])
+
+    if not len(z):
+        return Outcomes(actual, actual, actual)
+    return Outcomes(actual, *np.hstack(in_batches(network, len(z), answer)))
+
+
+def normal_crps(error: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """The continuous ranked probability score of a normal forecast that missed by `error`."""
+    std = np.sqrt(np.maximum(variance, 1e-300))
+    u = np.minimum(np.abs(error) / std, 1e150)
+    bell = np.exp(-u * u / 2) / np.sqrt(2 * np.pi)
+    return np.abs(error) * (2 * ndtr(u) - 1) + std * (2 * bell - 1 / np.sqrt(np.pi))
+
+
+def conditional_loss(trials: Sequence[tuple[Mixture, np.ndarray]]) -> float:
+    """The mean over columns of log(error), each answered from the others in held-out rows.
+
+    The error is the CRPS of a number, which rewards an honest spread as well as a close mean,
+    and the root Brier score of a category.
+    """
+    layout, everything = trials[0][0].layout, np.vstack([z for _, z in trials])
+    losses = []
+    for column in range(0, layout.width, -(-layout.width // _SCORED_COLUMNS)):
+        errors = np.concatenate([_errors(mixture, z, column) for mixture, z in trials])
+        if len(errors) and column < layout.numbers:
+            losses.append(errors.mean() / (np.nanstd(everything[:, column]) or 1))
+        elif len(errors):
+            losses.append(np.sqrt(errors.mean()))
+    return float(np.log(np.array(losses or [1]) + _GOOD_ENOUGH).mean())
+
+
+def _errors(mixture: Mixture, z: np.ndarray, column: int) -> np.ndarray:
+    asked = z[~np.isnan(z[:, column])]
+    actual = asked[:, column].copy()
+    asked[:, column] = np.nan
+    recall = mixture.recall(asked, np.array([column]))
+    if column < mixture.layout.numbers:
+        return normal_crps(recall.mean[:, 0] - actual, recall.variance[:, 0])
+    return squared_errors(recall.mean, actual, True)
+
+
+def squared_errors(mean: np.ndarray, actual: np.ndarray, category: bool) -> np.ndarray:
+    """mean: (N, 1) or, for a category, (N, labels), whose squared error is the Brier score."""
+    truth = actual[:, None] == np.arange(mean.shape[1]) if category else actual[:, None]
+    return ((mean - truth) ** 2).sum(axis=1)

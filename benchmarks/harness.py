@@ -1,0 +1,51 @@
+"""Timing and reporting that the benchmarks share."""
+
+import os
+import platform
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+
+def best_seconds(work: Callable[[], object], *, budget: float = 2.0, most: int = 1000) -> float:
+    """The least time of several calls. The first warms up, unless it alone uses the budget."""
+    times: list[float] = []
+    while len(times) < most and sum(times) < budget:
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    processor = names[0] if names else platform.processor()
+    return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Markdown, a row at a time as each is measured."""
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def clusters(rows: int, columns: int, components: int, seed: int = 0) -> np.ndarray:
+    """Rows from overlapping Gaussians, each with its own random covariance."""
+    rng = np.random.default_rng(seed)
+    owners, z = rng.integers(components, size=rows), rng.standard_normal((rows, columns))
+    for k in range(components):
+        root = rng.standard_normal((columns, columns)) / np.sqrt(columns) + 0.5 * np.eye(columns)
+        z[owners == k] = z[owners == k] @ root + 1.5 * rng.standard_normal(columns)
+    return z
