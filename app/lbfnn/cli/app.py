@@ -12,7 +12,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (server.serve, server.worker, server.migrate):
+for command in (server.serve, server.worker, server.migrate, server.backup, server.secrets):
     app.command(rich_help_panel="Running the service")(command)
 app.add_typer(keys.app, name="keys", rich_help_panel="Running the service")
 
@@ -20,5 +20,5 @@ app.add_typer(keys.app, name="keys", rich_help_panel="Running the service")
 def main() -> None:
     try:
         app(prog_name="lbfnn")
-    except LbfnnError as error:
+    except (LbfnnError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -59,6 +59,34 @@ def migrate(data_dir: DataDir = None) -> None:
     typer.echo(f"{opened(data_dir).database.url} is up to date.")
 
 
+def backup(
+    file: Annotated[Path, typer.Argument(help="The copy to make. It must not exist yet.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Copy the SQLite database to one file, while the service runs."""
+    from lbfnn.storage.backup import copy_sqlite
+    from lbfnn.storage.database import Database
+
+    copy_sqlite(Database(configured(data_dir=data_dir)), file)
+
+
+def secrets(
+    folder: Annotated[Path, typer.Argument(exists=True, file_okay=False)],
+    password: Annotated[str, typer.Option(envvar="LBFNN_DATABASE_PASSWORD", hidden=True)] = "",
+    key: Annotated[str, typer.Option(envvar="LBFNN_BOOTSTRAP_KEY", hidden=True)] = "",
+) -> None:
+    """Write database.password and bootstrap.key to a folder, for a first start.
+
+    They come from LBFNN_DATABASE_PASSWORD and LBFNN_BOOTSTRAP_KEY, or else are made once.
+    """
+    from lbfnn.services import keys
+
+    for name, supplied in {"database.password": password, "bootstrap.key": key}.items():
+        if supplied or not (folder / name).exists():
+            keys.write_secret(folder / name, supplied or keys.new_secret())
+        typer.echo(f"{folder / name} is in place.")
+
+
 def configured(**options: Any) -> "Settings":
     """The settings from the environment and the options that were given, with logging set up."""
     from pydantic import ValidationError

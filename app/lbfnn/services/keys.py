@@ -3,6 +3,8 @@
 import logging
 import os
 import secrets
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
@@ -66,6 +68,14 @@ def new_secret() -> str:
     return "lbfnn_" + secrets.token_urlsafe(32)
 
 
+def write_secret(path: Path, secret: str) -> None:
+    """Write a file that only its owner can read, whole or not at all."""
+    with NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
+        print(secret, file=file, flush=True)
+        os.fsync(file)
+    Path(file.name).replace(path)
+
+
 def _add(db: Session, request: KeyRequest, secret: str) -> Key:
     row = KeyRow(name=request.name, scope=request.scope, digest=digest(secret))
     db.add(row)
@@ -89,10 +99,6 @@ def _supplied(settings: Settings) -> str | None:
 def _write_first_key(settings: Settings) -> str:
     secret = new_secret()
     path = settings.data_dir.resolve() / "bootstrap.key"
-    path.unlink(missing_ok=True)
-    path.touch(mode=0o600, exist_ok=False)
-    with path.open("w") as file:
-        print(secret, file=file, flush=True)
-        os.fsync(file)
+    write_secret(path, secret)
     log.warning("the first key was written to a file", extra={"path": str(path)})
     return secret
