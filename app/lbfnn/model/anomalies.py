@@ -60,11 +60,17 @@ class Anomalies(Answer):
 def _suspects(
     network: Network, layout: Layout, z: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """(column, rows, expected values). Each row's worst cell is set aside in turn."""
+    """(column, rows, expected values). Of a row's surprising cells, the one whose absence
+    leaves the most usual row is blamed, and set aside before the next is sought.
+    """
     z, rows = z.copy(), np.arange(len(z))
     for _ in range(_MOST_SUSPECTS):
         found = np.array([_surprise(network, layout, z[rows], j) for j in range(layout.width)])
-        worst, suspect = found[:, 0].argmax(axis=0), found[:, 0].max(axis=0) > _SUSPECT
+        surprising = found[:, 0] > _SUSPECT
+        worst, suspect = (
+            np.where(surprising, found[:, 2], np.inf).argmin(axis=0),
+            surprising.any(axis=0),
+        )
         for column in np.unique(worst[suspect]).tolist():
             own = suspect & (worst == column)
             yield column, rows[own], found[column, 1, own]
@@ -73,8 +79,8 @@ def _suspects(
 
 
 def _surprise(network: Network, layout: Layout, z: np.ndarray, column: int) -> np.ndarray:
-    """(2, N): how many standard deviations out each cell is, and what was expected instead."""
-    out, rows = np.zeros((2, len(z))), np.flatnonzero(~np.isnan(z[:, column]))
+    """(3, N): each cell's standard deviations out, its expected value, and the rest's distance."""
+    out, rows = np.zeros((3, len(z))), np.flatnonzero(~np.isnan(z[:, column]))
 
     def fill(part: slice) -> None:
         asked, actual = z[rows[part]], z[rows[part], column]
@@ -87,7 +93,7 @@ def _surprise(network: Network, layout: Layout, z: np.ndarray, column: int) -> n
             chance = recall.mean[np.arange(len(asked)), actual.astype(np.int64), None]
             as_rare = (recall.mean * (recall.mean <= chance)).sum(axis=1)
             expected, surprise = recall.mean.argmax(axis=1), -ndtri(as_rare / 20)
-        out[:, rows[part]] = np.nan_to_num([surprise, expected])
+        out[:, rows[part]] = np.nan_to_num([surprise, expected, recall.distance])
 
     in_batches(network, len(rows), fill)
     return out

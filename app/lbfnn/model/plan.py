@@ -98,7 +98,7 @@ def _flaw(column: Column, rows: int) -> str | None:
     if column.missing >= rows:
         return "empty"
     if column.type == "text":
-        return "identifier or free text"
+        return column.text_kind or "text"
     if len(column.categories or ()) > MOST_LABELS:
         return f"more than {MOST_LABELS} labels"
     return None

@@ -205,7 +205,7 @@ class Mixture:
             require_array(self.widening, (numbers + 1, numbers), "variance factors")
             require((self.widening > 0).all(), "variance factors are not positive")
         if self.bounds is not None:
-            require(self.bounds.shape == (2, numbers), "bounds have the wrong shape")
+            require_array(np.nan_to_num(self.bounds), (2, numbers), "bounds")
             require((self.bounds[0] < self.bounds[1]).all(), "bounds are out of order")
 
     def _check_labels(self, layout: Layout) -> None:

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
+from lbfnn.numerics.marginals import Marginals
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Layout, Network, in_batches, only
 
+_LEVELS = np.array([0.05, 0.3, 0.7, 0.95])
 _SCORED_COLUMNS = 24
-_GOOD_ENOUGH = 0.01  # an error this far below a column's spread is not worth chasing further
+_GOOD_ENOUGH = 0.003  # an error this far below a column's spread is not worth chasing further
 
 
 class Outcomes(NamedTuple):
@@ -42,19 +43,16 @@ def outcomes(
     return Outcomes(actual, *np.hstack(in_batches(network, len(z), answer)))
 
 
-def normal_crps(error: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """The continuous ranked probability score of a normal forecast that missed by `error`."""
-    std = np.sqrt(np.maximum(variance, 1e-300))
-    u = np.minimum(np.abs(error) / std, 1e150)
-    bell = np.exp(-u * u / 2) / np.sqrt(2 * np.pi)
-    return np.abs(error) * (2 * ndtr(u) - 1) + std * (2 * bell - 1 / np.sqrt(np.pi))
+def pinball(marginals: Marginals, actual: np.ndarray) -> np.ndarray:
+    """Each row's mean quantile loss, which rewards an honest shape as well as a close centre."""
+    misses = actual[:, None] - marginals.quantiles(_LEVELS)
+    return np.maximum(_LEVELS * misses, (_LEVELS - 1) * misses).mean(axis=1)
 
 
 def conditional_loss(trials: Sequence[tuple[Mixture, np.ndarray]]) -> float:
     """The mean over columns of log(error), each answered from the others in held-out rows.
 
-    The error is the CRPS of a number, which rewards an honest spread as well as a close mean,
-    and the root Brier score of a category.
+    The error is the pinball loss of a number, and the root Brier score of a category.
     """
     layout, everything = trials[0][0].layout, np.vstack([z for _, z in trials])
     losses = []
@@ -71,10 +69,9 @@ def _errors(mixture: Mixture, z: np.ndarray, column: int) -> np.ndarray:
     asked = z[~np.isnan(z[:, column])]
     actual = asked[:, column].copy()
     asked[:, column] = np.nan
-    recall = mixture.recall(asked, np.array([column]))
     if column < mixture.layout.numbers:
-        return normal_crps(recall.mean[:, 0] - actual, recall.variance[:, 0])
-    return squared_errors(recall.mean, actual, True)
+        return pinball(mixture.marginals(asked, column), actual)
+    return squared_errors(mixture.recall(asked, np.array([column])).mean, actual, True)
 
 
 def squared_errors(mean: np.ndarray, actual: np.ndarray, category: bool) -> np.ndarray:

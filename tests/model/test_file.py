@@ -1,0 +1,78 @@
+"""A model file is refused unless it is whole and its parts fit together."""
+
+from dataclasses import replace
+
+import numpy as np
+import orjson
+import pytest
+import safetensors.numpy
+
+from lbfnn import Model
+from lbfnn.errors import InvalidInput
+from lbfnn.model import file
+from tests.model.cases import ALL, line, plant, trained
+
+
+def refused(data):
+    with pytest.raises(InvalidInput) as raised:
+        Model.from_bytes(data)
+    assert raised.value.code == "invalid_model_file"
+    return raised.value.detail
+
+
+def rewritten(data, change):
+    """The file after `change(header, arrays)`, with a checksum that matches again."""
+    arrays = safetensors.numpy.load(data)
+    length = int.from_bytes(data[:8], "little")
+    header = orjson.loads(orjson.loads(data[8 : 8 + length])["__metadata__"]["lbfnn"])
+    change(header, arrays)
+    header["sha256"] = file._checksum({key: header[key] for key in ("name", "parts")}, arrays)
+    return safetensors.numpy.save(arrays, {"lbfnn": orjson.dumps(header).decode()})
+
+
+def test_foreign_truncated_and_damaged_files():
+    data = trained(line, "elliptical").to_bytes()
+    for other in (
+        b"",
+        b"x,y\n1,2\n",
+        data[:100],
+        data[:-1],
+        safetensors.numpy.save({"a": np.ones(2)}),
+    ):
+        refused(other)
+    assert "checksum" in refused(data[:-9] + bytes([data[-9] ^ 1]) + data[-8:])
+    assert "checksum" in refused(data.replace(b"5 random folds", b"9 random folds"))
+
+
+def test_a_newer_format_says_so():
+    data = rewritten(
+        trained(line, "elliptical").to_bytes(), lambda h, _: h.update(format_version=2)
+    )
+    assert "newer lbfnn" in refused(data)
+
+
+@pytest.mark.parametrize("variant", ALL)
+def test_every_array_is_checked(variant):
+    data = trained(line, variant).to_bytes()
+    assert Model.from_bytes(rewritten(data, lambda header, arrays: None)).variant == variant
+    for key, array in safetensors.numpy.load(data).items():
+        wrong = [array[None, None], array.astype(np.float32)]
+        if array.size and array.dtype.kind == "f":
+            wrong.append(array * np.nan)
+        for changed in wrong:
+            refused(rewritten(data, lambda _, arrays, new={key: changed}: arrays.update(new)))
+
+
+def test_networks_that_kernels_could_not_run():
+    state = trained(plant, "elliptical").state
+    network = state.network
+    for change in (
+        {"widths": -network.widths},
+        {"weights": -network.weights},
+        {"label_starts": network.label_starts + 1000},
+        {"label_starts": network.label_starts - 1000},
+        {"levels": (2, 3)},
+        {"members": (1, 1000)},
+        {"centers": network.centers[:, :1]},
+    ):
+        refused(Model(replace(state, network=replace(network, **change))).to_bytes())
