@@ -1,0 +1,51 @@
+"""The media types in which answers are sent."""
+
+from functools import lru_cache
+from typing import Any, Literal
+
+import orjson
+import polars as pl
+from starlette.responses import Response
+
+from lbfnn.api.call import Call
+from lbfnn.tables import write_table
+
+TableFormat = Literal["csv", "parquet", "arrow"]
+
+JSON = "application/json"
+BYTES = "application/octet-stream"
+TABLE_TYPES: dict[TableFormat, str] = {
+    "csv": "text/csv",
+    "parquet": "application/vnd.apache.parquet",
+    "arrow": "application/vnd.apache.arrow.stream",
+}
+FORM = "multipart/form-data"
+TABLE_ANSWERS = tuple(TABLE_TYPES.values())
+TABLE_FILES = (*TABLE_ANSWERS, BYTES, FORM)
+_FORMATS: dict[str, TableFormat | None] = {JSON: None, "*/*": None}
+_FORMATS.update({media: name for name, media in TABLE_TYPES.items()})
+
+
+def wanted_format(call: Call) -> TableFormat | None:
+    """The table format that the Accept header prefers, or None for JSON."""
+    return _preferred(call.raw_headers.get(b"accept", b""))
+
+
+@lru_cache(maxsize=64)
+def _preferred(accept: bytes) -> TableFormat | None:
+    ranked = []
+    for entry in accept.decode("latin-1").lower().replace(" ", "").split(","):
+        media, *parameters = entry.split(";")
+        # Weights are digits around one point, so they sort as text.
+        weight = next((p[2:] for p in parameters if p.startswith("q=")), "1").rstrip("0.")
+        if media in _FORMATS and weight:
+            ranked.append(((weight, media != "*/*"), _FORMATS[media]))
+    return max(ranked, key=lambda choice: choice[0], default=(None, None))[1]
+
+
+def json_response(content: Any) -> Response:
+    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
+
+
+def table_response(frame: pl.DataFrame, format: TableFormat, headers: dict[str, str]) -> Response:
+    return Response(write_table(frame, format), headers=headers, media_type=TABLE_TYPES[format])

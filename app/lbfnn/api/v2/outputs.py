@@ -1,0 +1,69 @@
+"""Output names, which are the columns of a flat table of predictions, and what they ask for."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from lbfnn.errors import InvalidInput, unknown_column
+from lbfnn.model import Model
+from lbfnn.schemas.inference import Datatype, TensorMetadata
+from lbfnn.schemas.tables import Column
+
+EXTRAPOLATING = ":extrapolating"
+_QUANTILE = re.compile(r"(?s)(.*):q(0\.\d+)")
+
+
+def default_outputs(model: Model, inputs: Sequence[str]) -> list[str]:
+    return [*(c.name for c in model.columns if c.name not in inputs), EXTRAPOLATING]
+
+
+def options_for(model: Model, outputs: Sequence[str]) -> dict[str, Any]:
+    """The options of `predict` whose flat table holds `outputs`."""
+    figures = _figures(model)
+    targets, include, quantiles = [], set(), set()
+    for name in outputs:
+        if name in figures:
+            target, extra = figures[name]
+            targets.append(target)
+            include.update(extra)
+        elif match := _QUANTILE.fullmatch(name):
+            targets.append(match[1])
+            quantiles.add(float(match[2]))
+        elif name != EXTRAPOLATING:
+            raise unknown_column(name, figures)
+    if not targets:
+        detail = "No column is wanted. Name some as outputs, or leave some out of the inputs."
+        raise InvalidInput("no_outputs", detail)
+    wanted = list(dict.fromkeys(targets))
+    return {"targets": wanted, "include": sorted(include), "quantiles": sorted(quantiles)}
+
+
+def describe_inputs(model: Model) -> list[TensorMetadata]:
+    return [_tensor(column.name, _datatype(column)) for column in model.columns]
+
+
+def describe_outputs(model: Model) -> list[TensorMetadata]:
+    figures = [_tensor(name, "FP64") for name, (_, extra) in _figures(model).items() if extra]
+    return [*describe_inputs(model), *figures, _tensor(EXTRAPOLATING, "BOOL")]
+
+
+def _figures(model: Model) -> dict[str, tuple[str, list[str]]]:
+    """Each output's column and what to `include` for it. Quantiles are too many to list."""
+    figures: dict[str, tuple[str, list[str]]] = {}
+    for column in model.columns:
+        if column.categories is None:
+            figures[f"{column.name}:std"] = column.name, ["std"]
+        for label in column.categories or []:
+            text = label if isinstance(label, str) else str(label).lower()
+            figures[f"{column.name}:p:{text}"] = column.name, ["probabilities"]
+    return figures | {column.name: (column.name, []) for column in model.columns}
+
+
+def _datatype(column: Column) -> Datatype:
+    if column.categories and isinstance(column.categories[0], bool):
+        return "BOOL"
+    return "FP64" if column.type == "number" else "BYTES"
+
+
+def _tensor(name: str, datatype: Datatype) -> TensorMetadata:
+    return TensorMetadata(name=name, datatype=datatype, shape=[-1])
