@@ -7,6 +7,7 @@ from pydantic import Field
 from lbfnn.schemas.base import Input, Output
 
 ColumnType = Literal["number", "category", "datetime", "time", "text"]
+DateUnit = Literal["year", "yyyymmdd", "spreadsheet", "s", "ms", "us", "ns"]
 TextKind = Literal["identifier", "free text", "too many labels"]
 
 
@@ -24,6 +25,10 @@ class ColumnSpec(Output):
     """The percent or currency sign that the numbers carried."""
     day_first: bool | None = None
     """Whether 01/02/2024 is in February. Null if the column had no dates of that form."""
+    year_first: bool = False
+    """Whether 24-01-15 is in 2024."""
+    date_unit: DateUnit | None = None
+    """What the dates counted in, if they came as numbers."""
     time_zone: Literal["UTC"] | None = None
     """Set if the times came with zones or offsets, and so were moved to UTC."""
 
@@ -61,6 +66,8 @@ class Reading(Output):
     decimal: str | None = None
     header_line: int | None = None
     """The line that holds the names, from 1, or 0 if there is none."""
+    subheaders: list[list[str]] = []
+    """Rows under the header that hold units or other names."""
     day_first: bool | None = None
     missing: list[str] = []
     """The words and numbers that were read as "missing" in some column."""

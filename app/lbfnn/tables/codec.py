@@ -14,6 +14,7 @@ from lbfnn.errors import InvalidInput, listing, unknown_column
 from lbfnn.schemas.base import Cell
 from lbfnn.schemas.tables import ColumnSpec, Reading
 from lbfnn.tables.conform import conform_cells
+from lbfnn.tables.records import invalid_row
 from lbfnn.tables.scale import as_cells, as_floats, from_floats, stored_type
 
 _MAX = sys.float_info.max
@@ -59,8 +60,7 @@ class Codec:
         plain, blank = self._plain, self._blank
         for index, row in enumerate(rows):
             if not isinstance(row, dict):
-                detail = f"Row {index} is not an object. Give each row as names with values."
-                raise InvalidInput("invalid_row", detail, row=index)
+                raise invalid_row(index)
             values = blank.copy()
             for name, cell in row.items():
                 place, kind = plain.get(name), type(cell)

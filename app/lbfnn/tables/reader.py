@@ -1,31 +1,35 @@
 """The one reader of uploads, appends and query files."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 import polars as pl
 
-from lbfnn.errors import unknown_column
+from lbfnn.errors import InvalidInput, LbfnnError, TooLarge, listing, unknown_column
 from lbfnn.schemas.tables import ColumnSpec, Reading, ReadOptions, TableSummary
+from lbfnn.tables.conform import Conformer
+from lbfnn.tables.grid import Grid, Request
+from lbfnn.tables.infer import forced_types, infer, too_many_labels
+from lbfnn.tables.labels import MOST_LABELS
 from lbfnn.tables.limits import ReadLimits
-from lbfnn.tables.scale import DATETIME, stored_type
+from lbfnn.tables.names import tidy_names
 from lbfnn.tables.sources import Source, load
 from lbfnn.tables.summary import merged
 from lbfnn.tables.table import Table
 
 _LIMITS = ReadLimits()
+_MOST_NOTES = 200
 
 
 def read_table(
     source: Source, options: ReadOptions | None = None, limits: ReadLimits = _LIMITS
 ) -> Table:
-    frame = load(source).with_columns(
-        pl.selectors.numeric().cast(pl.Float64).fill_nan(None),
-        (pl.selectors.date() | pl.selectors.datetime()).cast(DATETIME),
-    )
-    kinds: dict[Any, Any] = {pl.Float64(): "number", DATETIME: "datetime", pl.Time(): "time"}
-    specs = [ColumnSpec(name=c.name, type=kinds.get(c.dtype, "category")) for c in frame]
-    return Table.of(frame, specs, Reading(format="csv"))
+    """A table, with its layout and types guessed where `options` do not give them."""
+    request = Request(options or ReadOptions(), limits)
+    with _refusing_damage():
+        grid = _grid(source, request)
+        frame, specs = infer(grid, request)
+        return Table.of(frame, specs, _reading(grid))
 
 
 def read_more(
@@ -34,11 +38,26 @@ def read_more(
     options: ReadOptions | None = None,
     limits: ReadLimits = _LIMITS,
 ) -> tuple[Table, TableSummary]:
-    frame = read_query(source, summary.columns, summary.reading)
-    frame = frame.select(column.name for column in summary.columns)
-    new = Table.of(frame, summary.columns, summary.reading)
+    """Rows to append, in the stored types, and the summary of the old and new rows together."""
+    known = {column.name: column for column in summary.columns}
+    request = Request(options or ReadOptions(), limits, known, summary.reading)
+    with _refusing_damage():
+        grid = _grid(source, request)
+        if absent := [name for name in known if name not in grid.names]:
+            detail = (
+                f"The rows lack {listing(absent)}. Give every column, with empty cells for gaps."
+            )
+            raise InvalidInput("missing_column", detail, column=absent[0])
+        conformer = Conformer(grid, request)
+        frame = pl.DataFrame([conformer.read(name) for name in known])
+        orders = {name: vars(order) for name, order in conformer.orders.items()}
+        specs = [spec.model_copy(update=orders.get(name)) for name, spec in known.items()]
+        new = Table.of(frame, specs, _reading(grid))
     pairs = zip(summary.columns, new.summary.columns, strict=True)
     columns = [merged(old, summary.rows, more, frame.height) for old, more in pairs]
+    for column in columns:
+        if len(column.categories or []) > MOST_LABELS:
+            raise too_many_labels(column.name)
     rows = summary.rows + frame.height
     return new, TableSummary(rows=rows, columns=columns, reading=summary.reading)
 
@@ -52,8 +71,89 @@ def read_query(
     ignore: Collection[str] = (),
     limits: ReadLimits = _LIMITS,
 ) -> pl.DataFrame:
-    frame, specs = load(source), {spec.name: spec for spec in columns}
-    for name in frame.columns:
-        if name not in specs and name not in ignore:
-            raise unknown_column(name, specs)
-    return frame.cast({n: stored_type(specs[n]) for n in frame.columns if n not in ignore})
+    """Any of a dataset's columns, in their stored types.
+
+    Columns in `ignore` are never an error: they are typed if every cell reads, else as they came.
+    """
+    known = {spec.name: spec for spec in columns}
+    request = Request(options or ReadOptions(), limits, known, reading, ignore, is_query=True)
+    with _refusing_damage():
+        grid = _grid(source, request)
+        conformer = Conformer(grid, request)
+        typed = [_query_column(conformer, name) for name in grid.names]
+        return pl.DataFrame(typed) if typed else grid.frame
+
+
+def _query_column(conformer: Conformer, name: str) -> pl.Series:
+    if name not in conformer.request.ignore:
+        return conformer.read(name)
+    if name in conformer.request.known:
+        with suppress(InvalidInput):
+            return conformer.read(name)
+    return conformer.columns[name].raw.alias(name)
+
+
+def _grid(source: Source, request: Request) -> Grid:
+    grid = load(source, request)
+    is_headerless = not any(grid.names)
+    tidy_names(grid, {*request.known, *request.ignore})
+    if grid.frame.is_empty() and not request.is_query:
+        detail = "The table has no rows of data. Send some, or set header_line if it has no header."
+        raise InvalidInput("empty_table", detail)
+    request.limits.check_shape(0, len(grid.names))
+    if request.stored is not None:
+        if is_headerless and grid.names:
+            grid.names = _names_by_place(len(grid.names), request)
+        _check_names(grid, request)
+    return grid
+
+
+def _names_by_place(width: int, request: Request) -> list[str]:
+    """Without a header, the columns are the dataset's in order, less perhaps those ignored."""
+    by_place = request.options.header_line == 0 or all(
+        n.startswith("column_") for n in request.known
+    )
+    for names in (list(request.known), [n for n in request.known if n not in request.ignore]):
+        if by_place and len(names) == width:
+            return names
+    raise InvalidInput(
+        "missing_header",
+        f"The file has no header that names its columns, such as {listing(request.known, 5)}. "
+        f"Add one, or give all {len(request.known)} columns in order and set header_line=0.",
+    )
+
+
+def _check_names(grid: Grid, request: Request) -> None:
+    for name in grid.names:
+        if name not in request.known and name not in request.ignore:
+            raise unknown_column(name, request.known)
+    for name, kind in forced_types(request, list(request.known)).items():
+        if kind != request.known[name].type:
+            detail = (
+                f"{name!r} is stored as {request.known[name].type}, and new rows follow that. "
+                "To change it, read the dataset again."
+            )
+            raise InvalidInput("invalid_option", detail, column=name)
+
+
+def _reading(grid: Grid) -> Reading:
+    notes, more = grid.notes[:_MOST_NOTES], len(grid.notes) - _MOST_NOTES
+    return Reading(**grid.facts, notes=notes + [f"and {more} more notes"] * (more > 0))
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    """The parsers of binary formats meet damage with errors of every class, and with panics."""
+    try:
+        yield
+    except (LbfnnError, KeyboardInterrupt, SystemExit, GeneratorExit):
+        raise
+    except MemoryError:
+        detail = "The table does not fit in memory once unpacked. Send fewer rows or columns."
+        raise TooLarge("unpacked_too_large", detail) from None
+    except BaseException as error:
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+        detail = f"The table is damaged or cut short ({cause}). Save it again and send it whole."
+        raise InvalidInput("malformed_file", detail) from error

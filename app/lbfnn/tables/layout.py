@@ -1,0 +1,282 @@
+"""Which of a sheet's or a text's first rows are titles, names, units and data."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from lbfnn.errors import InvalidInput
+from lbfnn.tables.grid import Request
+from lbfnn.tables.spelling import VALUE_KINDS, Kind, kind_of, rough_number
+
+HEAD_ROWS = 200
+_MOST_PREAMBLE_PAIRS = 60
+
+_UNIT = re.compile(
+    r"[(\[{].*[)\]}]|.*[°%‰µμΩ²³^€$£].*|\w{1,5}(?:[/·*]\w{1,5})+|-+|:?-+:?|=+"
+    r"|[kMGmnuchd]?(?:m[23]?|g|s|Pa|bar|N|Nm|J|W|Wh|VA|V|A|Ah|Hz|l|L|mol|K|[Oo]hm|t|rad)"
+    r"|(?i:units?|einheit|h|hrs?|min|sec|secs|seconds|minutes|hours|days?|d|years?|deg ?[cf]?"
+    r"|c|f|rpm|psi|pp[mb]|db|dba|lbs?|ft|in|mph|kph|hp|mpa|kpa|usd|eur|pct|percent|count|pcs"
+    r"|(?:yy|dd|mm|hh)[ymdhs:/. -]+)"
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row's cells without outer spaces, and the line on which it starts."""
+
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    def at(self, place: int) -> str:
+        return self.cells[place] if place < len(self.cells) else ""
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    data_line: int
+    """The line on which the data start."""
+    titles: list[Row]
+    subheaders: list[Row]
+
+    def facts(self) -> dict[str, object]:
+        return {
+            "header_line": self.header.line if self.header else 0,
+            "subheaders": [row.cells for row in self.subheaders],
+        }
+
+    def notes(self) -> list[str]:
+        notes = [] if self.header else ["no header: columns are named by their place"]
+        for rows, why in ((self.titles, "above the table"), (self.subheaders, "units or names")):
+            if rows:
+                first, last = rows[0].line, rows[-1].line
+                span = f"line {first}" if first == last else f"lines {first} to {last}"
+                notes.append(f"{span} skipped: {why}")
+        return notes
+
+
+def find_layout(head: list[Row], request: Request, *, by_spaces: bool = False) -> Layout:
+    """`head` is the first rows, blank ones included. With `by_spaces`, any title splits too."""
+    rows = [row for row in head if row.filled]
+    if not rows:
+        raise InvalidInput("empty_table", "The file holds no cells. Send a table with rows.")
+    shape = _Shape(rows, request.options.header_line or 0)
+    header = _chosen_header(rows, request, shape, by_spaces)
+    if header is None:
+        titles = shape.titles()
+        return Layout(None, rows[len(titles)].line, titles, [])
+    subheaders: list[Row] = []
+    for row in (row for row in rows if row.line > header.line):
+        if len(subheaders) == 5 or not shape.is_subheader(row, request):
+            break
+        subheaders.append(row)
+    last = (subheaders or [header])[-1].line
+    data_line = next((row.line for row in head if row.line > last), last + 1)
+    return Layout(header, data_line, [row for row in rows if row.line < header.line], subheaders)
+
+
+def _chosen_header(
+    rows: list[Row], request: Request, shape: "_Shape", by_spaces: bool
+) -> Row | None:
+    line = request.options.header_line
+    if line == 0:
+        return None
+    if line is None:
+        return _row_of_known_names(rows, request) or shape.header(by_spaces)
+    for row in rows:
+        if row.line == line:
+            return row
+    detail = f"Line {line} holds no names. Set header_line to a line that does, or to 0."
+    raise InvalidInput("invalid_option", detail, line=line)
+
+
+def _row_of_known_names(rows: list[Row], request: Request) -> Row | None:
+    def matches(row: Row) -> int:
+        found = len({cell for cell in row.filled if cell in request.known})
+        return found if 2 * found > len(row.filled) else 0
+
+    best = max(rows, key=matches)
+    return best if matches(best) else None
+
+
+def _is_units(row: Row) -> bool:
+    units = sum(_UNIT.fullmatch(cell[:40]) is not None for cell in row.filled)
+    return 2 * units > len(row.filled)
+
+
+def _is_remark(row: Row) -> bool:
+    """Whether a row is a setting such as `Site:,Denver`, or a comment."""
+    first = row.filled[0]
+    return first.endswith((":", "=")) or (first.startswith("#") and kind_of(first) == "word")
+
+
+class _Shape:
+    """The columns that the data use, and what kind of value each holds."""
+
+    def __init__(self, rows: list[Row], after: int) -> None:
+        self.rows = rows
+        below = [row for row in rows if row.line > after] or rows
+        sample = [row for row in below if not _is_remark(row)] or below
+        fills = sorted(len(row.filled) for row in sample)
+        typical = fills[len(fills) * 9 // 10]
+        wide = [row for row in sample if 2 * len(row.filled) > typical]
+        self.body = (wide[1:] or wide)[-40:]
+        width = max(len(row.cells) for row in self.body)
+        self.used = {p for p in range(width) if any(row.at(p) for row in self.body)}
+        kinds = {place: self._kind(place) for place in self.used}
+        self.kinds = {place: kind for place, kind in kinds.items() if kind in VALUE_KINDS}
+
+    def _kind(self, place: int) -> Kind:
+        cells = [row.at(place) for row in self.body if row.at(place)]
+        counts = Counter(map(kind_of, cells))
+        kind = max(VALUE_KINDS, key=lambda kind: counts[kind])  # type: ignore[index]
+        few = len(cells) <= 4 and kind_of(cells[-1]) == kind  # the rows above may all be headers
+        return kind if few or counts[kind] > counts["word"] else "word"  # type: ignore
+
+    def _fit(self, row: Row) -> tuple[int, int]:
+        """How many cells are of their column's kind of value, and how many are something else."""
+        kinds = [(kind_of(row.at(place)), kind) for place, kind in self.kinds.items()]
+        fits = sum(found == kind for found, kind in kinds)
+        return fits, sum(found not in (kind, "empty", "missing") for found, kind in kinds)
+
+    def _is_wide(self, row: Row) -> bool:
+        return 2 * sum(bool(row.at(place)) for place in self.used) > len(self.used)
+
+    def _column(self, place: int, under: Row) -> list[str]:
+        return [row.at(place) for row in self.rows if row.line > under.line and row.at(place)]
+
+    def titles(self) -> list[Row]:
+        """The rows above a table that has no header."""
+        for index, row in enumerate(self.rows):
+            is_title = kind_of(row.filled[0]) == "word" and not self._is_wide(row)
+            if not is_title and not _is_remark(row):
+                return self.rows[:index]
+        return []
+
+    def header(self, by_spaces: bool) -> Row | None:
+        if not self.kinds:
+            wide = [row for row in self.rows if self._is_wide(row)] or self.rows
+            return next((row for row in wide if not _is_remark(row)), wide[0])
+        start = self._first_with_values()
+        above = [row for row in self.rows[:start] if self._could_name(row, by_spaces)]
+        first = self.rows[min(start, len(self.rows) - 1)]
+        if not any(map(self._is_wide, above)) and self._has_numeric_names(first):
+            return first
+        return self._best(above, by_spaces) if above else None
+
+    def _first_with_values(self) -> int:
+        """The index of the first row that has values and is no setting above the table."""
+        valued = (
+            index
+            for index, row in enumerate(self.rows)
+            if self._fit(row)[0] and self._is_wide(row) and not self._is_setting(index)
+        )
+        return next(valued, len(self.rows))
+
+    def _is_setting(self, index: int) -> bool:
+        """Whether a row such as `Gain,5` lies above a later row of names."""
+        row = self.rows[index]
+        if not _is_remark(row) and (len(row.filled) > 3 or kind_of(row.filled[0]) != "word"):
+            return False
+        misfit = _is_remark(row) or self._fit(row)[1] > 0
+        for before, later in pairwise(self.rows[index : index + _MOST_PREAMBLE_PAIRS]):
+            fits, misfits = self._fit(later)
+            if misfits and not fits and self._is_wide(later):
+                apart = later.line > before.line + 1
+                rest = sum(other.line > later.line for other in self.rows)
+                return rest > 0 and (misfit or (apart and index == len(self.titles())))
+            if kind_of(later.filled[0]) != "word":
+                break
+        return _is_remark(row) and not all(map(_is_remark, self.rows[index:]))
+
+    def _could_name(self, row: Row, by_spaces: bool) -> bool:
+        if by_spaces:
+            return len(self.used) - len(row.cells) in (0, 1) and self._is_wide(row)
+        named = self._is_wide(row) or (len(row.filled) > 1 and not _is_remark(row))
+        fits, misfits = self._fit(row)
+        return named and misfits > 0 and not (fits and len(row.filled) <= 3)
+
+    def _best(self, candidates: list[Row], by_spaces: bool) -> Row:
+        """The row with most distinct names. Of equals, titles come before it and units after."""
+
+        def score(row: Row) -> tuple[float, int]:
+            names = {row.at(place) for place in self.used} - {""}
+            is_under_names = any(o.line == row.line - 1 and self._is_wide(o) for o in candidates)
+            doubt = 1.5 * (is_under_names and _is_units(row)) + 0.5 * _is_remark(row)
+            overflow = len(row.cells) > max(len(other.cells) for other in self.body)
+            return len(names) - doubt - 0.25 * overflow, row.line if latest else -row.line
+
+        latest = by_spaces or len(self.used) <= 3
+        gaps = [b.line for a, b in pairwise(candidates) if b.line > a.line + 1 and not _is_units(b)]
+        group = [row for row in candidates if row.line >= max(gaps, default=0)]
+        return max(group if any(map(self._is_wide, group)) else candidates, key=score)
+
+    def _has_numeric_names(self, row: Row) -> bool:
+        """Whether the first row with values is a header all the same, of years for instance."""
+        fits, misfits = self._fit(row)
+        words = [place for place in self.kinds if kind_of(row.at(place)) == "word"]
+        if any(row.at(place) in self._column(place, row) for place in words):
+            return False
+        if misfits >= fits:
+            return not any(kind_of(cell) == "date" for cell in row.cells[:1])
+        found = {place: rough_number(row.at(place)) for place in sorted(self.kinds)}
+        numbers = {place: value for place, value in found.items() if value is not None}
+        steps = [b - a for a, b in pairwise(numbers.values())]
+        if len(numbers) < fits or not steps or not (min(steps) > 0 or max(steps) < 0):
+            return False
+        years = all(1800 <= value <= 2200 and value % 1 == 0 for value in numbers.values())
+        counts = list(numbers.values()) == list(range(len(numbers)))
+        cornered = min(numbers) > 0 and (misfits > 0 or not row.at(min(self.used)))
+        if cornered and len(steps) > 1 and len(set(steps)) == 1:
+            return True
+        even = len(set(steps)) == 1 and (counts or years or len(steps) > 1)
+        unlike = [self._is_unlike(place, row, even, years) for place in numbers]
+        if counts and len(numbers) > 3 and not self._counts_on(row, len(numbers)):
+            return True
+        return all(unlike) if len(unlike) < 4 else sum(unlike) >= 0.75 * len(unlike)
+
+    def _counts_on(self, row: Row, width: int) -> bool:
+        """Whether the row under 0, 1, 2, ... rises evenly too, and so both are data."""
+        cells = [rough_number(cell) for p in range(width) for cell in self._column(p, row)[:1]]
+        return len({(b or 0) - (a or 0) for a, b in pairwise(cells)}) == 1
+
+    def _is_unlike(self, place: int, row: Row, even: bool, years: bool) -> bool:
+        """Whether a number stands apart from those under it, in size or in how it is written."""
+        cells, value = self._column(place, row), rough_number(row.at(place)) or 0.0
+        under = [n for n in map(rough_number, cells) if n is not None]
+        if len(under) < (1 if years else 4):
+            return False
+        low, high = min(under), max(under)
+        ordered = [value, *under] in (sorted([value, *under]), sorted([value, *under])[::-1])
+        if ordered and abs(under[0] - value) <= 2 * (high - low) / max(len(under) - 1, 1):
+            return False
+        reach = max(3 * (high - low), abs(high), abs(low))
+        if not low - reach <= value <= high + reach:
+            return even or years or len(self.kinds) > 4
+        return even and row.at(place).isdigit() and not any(map(str.isdigit, cells))
+
+    def is_subheader(self, row: Row, request: Request) -> bool:
+        """Whether a row under the header holds units or other names, and no data."""
+        if request.stored is not None:
+            seen = any(set(row.filled) <= set(cells) for cells in request.stored.subheaders)
+            words = any(kind_of(cell) == "word" for cell in row.filled)
+            if seen and words:
+                return True
+            if not _is_units(row) or row is self.rows[-1]:
+                return False
+        fits, misfits = self._fit(row)
+        if fits:
+            ones = sum(row.at(place) == "1" for place in self.kinds)
+            return fits == ones and misfits >= fits and _is_units(row)
+        if all(re.fullmatch(r":?-{3,}:?|={3,}", cell) for cell in row.filled):
+            return len(row.filled) > 1
+        recurs = any(
+            kind_of(row.at(place)) == "word" and row.at(place) in self._column(place, row)
+            for place in self.used
+        )
+        return misfits > 0 and (_is_units(row) or not recurs)

@@ -1,0 +1,91 @@
+"""Numbers as text: decimal marks, thousands marks and signs."""
+
+import polars as pl
+
+from lbfnn.tables.grid import spread_sample
+from lbfnn.tables.spelling import NUMBER, SIGN
+
+EXACT = 2**53  # a float holds every whole number up to here
+_OTHER = {".": ",", ",": "."}
+_TWO_WAYS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
+
+
+def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
+    """Cells without outer spaces as floats, or null. `decimal` settles the likes of 1,234."""
+    plain = text
+    if decimal == ",":
+        plain = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    values = plain.cast(pl.Float64, strict=False)
+    for mark in (decimal, _OTHER[decimal]):
+        if values.null_count() == text.null_count():
+            break
+        rest = (values.is_null() & text.is_not_null()).arg_true()
+        values = values.scatter(rest, _dressed(text.gather(rest), mark))
+    return finite(values)
+
+
+def finite(values: pl.Series) -> pl.Series:
+    is_finite = values.is_finite()
+    return values if is_finite.all() else values.set(~is_finite.fill_null(True), None)
+
+
+def _dressed(text: pl.Series, decimal: str) -> pl.Series:
+    """Numbers with thousands marks, signs or an accountant's brackets."""
+    cell = pl.first()
+    bare = cell.str.replace_all(SIGN, "").str.replace_all(rf"[^0-9eEdD+\-{decimal}]", "")
+    bare = bare.str.strip_chars("+-").str.replace_many([",", "d", "D"], [".", "e", "e"])
+    sign = pl.when(cell.str.contains(r"^[^0-9]*[-−–(]|-$")).then(-1.0).otherwise(1.0)
+    value = pl.when(cell.str.contains(NUMBER[decimal])).then(bare.cast(float, strict=False) * sign)
+    return text.to_frame().select(value).to_series()
+
+
+def decimal_marks(text: pl.Series, *, trust_points: bool) -> set[str]:
+    """The decimal marks of the cells that can be read only one way.
+
+    Without `trust_points`, a bare 1.5 proves nothing: it may be a typed cell among text ones.
+    """
+    for cells in (spread_sample(text), text):
+        marked = cells.filter(cells.str.contains_any([".", ","]))
+        if not trust_points:
+            marked = marked.filter(marked.cast(pl.Float64, strict=False).is_null())
+        if marked.is_empty():
+            continue
+        point, comma = marked.str.contains(NUMBER["."]), marked.str.contains(NUMBER[","])
+        counts = {".": (point & ~comma).sum(), ",": (comma & ~point).sum()}
+        if any(counts.values()):
+            return {mark for mark, count in counts.items() if 10 * count > max(counts.values())}
+    return set()
+
+
+def two_way_rows(text: pl.Series, mark: str) -> pl.Series:
+    """The rows of cells such as 1,234, where `mark` may set off decimals or thousands."""
+    rows = text.str.contains(mark, literal=True).arg_true()
+    cells = text.gather(rows)
+    return rows.filter(cells.str.contains(_TWO_WAYS) & cells.str.contains(NUMBER[mark]))
+
+
+def signs_of(text: pl.Series, values: pl.Series) -> list[str]:
+    """The percent and currency signs of the cells that were read as `values`."""
+    rest = text.filter(text.str.contains(r"[^0-9.,eE+\- ]") & values.is_not_null())
+    return sorted(rest.str.extract(SIGN, 0).drop_nulls().unique())
+
+
+def is_code(text: pl.Series) -> bool:
+    """Whether digits are labels: they have leading zeros, or more digits than a float holds."""
+    if text.str.contains_any([".", ","]).sum() > text.str.contains(r"^[^0-9]*$").sum():
+        return False
+    if text.str.contains(r"^0[0-9]+$").any() and not text.str.contains(r"^-[0-9]").any():
+        return True
+    long = text.filter(text.str.len_bytes() > 15)
+    long = long.filter(long.str.contains(r"^-?[0-9]+$"))
+    return bool((long.cast(pl.Float64).abs() >= EXACT).any())
+
+
+def number_text(values: pl.Series) -> pl.Series:
+    """Typed numbers as labels: 4.0 is 4."""
+    return values.cast(pl.String).str.strip_suffix(".0")
+
+
+def one_way_text(values: pl.Series) -> pl.Series:
+    """Typed numbers as text that no decimal mark reads otherwise: 1.234 is 1.2340."""
+    return number_text(values).str.replace(r"^(-?[1-9][0-9]{0,2}\.[0-9]{3})$", "${1}0")

@@ -1,0 +1,143 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+
+import fastexcel
+import polars as pl
+
+from lbfnn.errors import InvalidInput, listing
+from lbfnn.tables.grid import Grid, Request
+from lbfnn.tables.layout import HEAD_ROWS, Row, find_layout
+from lbfnn.tables.limits import ReadLimits
+from lbfnn.tables.numbers import EXACT, one_way_text
+from lbfnn.tables.spelling import SPACES, VALUE_KINDS, kind_of
+from lbfnn.tables.trimming import trim
+
+_BYTES_PER_PLACE = 32  # what the parser allots to each place between the first and last cells
+_FILLED_CELL = re.compile(rb'c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,8})"[^<>/]*>')
+_MOST_SHEETS_TRIED = 20
+
+
+def check_sheets(archive: zipfile.ZipFile, limits: ReadLimits) -> None:
+    """Refuse a workbook whose cells lie so far apart that the gaps would fill the memory."""
+    for member in archive.infolist():
+        if "worksheets/" in member.filename and member.filename.endswith(".xml"):
+            cells, rows, columns = _extent(archive, member, limits)
+            if rows * columns > max(2_000_000, 100 * cells):
+                raise InvalidInput(
+                    "malformed_file",
+                    f"A sheet's {cells:,} cells are spread over {rows:,} rows and {columns:,} "
+                    "columns. Delete the stray cells that lie far from the table.",
+                )
+
+
+def _extent(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, limits: ReadLimits
+) -> tuple[int, int, int]:
+    """A sheet's number of filled cells, its last row and its last column."""
+    cells, rows, columns, rest = 0, 0, 0, b""
+    with archive.open(member) as sheet:
+        while block := sheet.read(1 << 20):
+            found = _FILLED_CELL.findall(rest + block)
+            rest = block[-200:]
+            cells += len(found)
+            for letters in {letters for letters, _ in found}:
+                place = sum((code - 64) * 26**power for power, code in enumerate(letters[::-1]))
+                columns = max(columns, place)
+            rows = max([rows, *map(int, {row for _, row in found})])
+            if rows * columns <= 100 * cells:
+                limits.check_bytes(rows * columns * _BYTES_PER_PLACE)
+    return cells, rows, columns
+
+
+def read_workbook(data: bytes, format: str, request: Request) -> Grid:
+    book = fastexcel.read_excel(data)
+    name, text = _chosen_sheet(book, request)
+    numbers = _load(book, name, "float", request.limits)
+    numbers = pl.DataFrame([_typed(*pair) for pair in zip(numbers, text, strict=True)])
+    text = pl.DataFrame([_exact(*pair) for pair in zip(numbers, text, strict=True)])
+    layout = find_layout(_head(text, request), request)
+    skipped = layout.data_line - 1
+    pairs = zip(numbers.slice(skipped), text.slice(skipped), strict=True)
+    columns = [typed if typed.count() == cells.count() else cells for typed, cells in pairs]
+    names = layout.header.cells if layout.header else [""] * text.width
+    grid = Grid.of(names, columns, format=format, sheet=name, **layout.facts())
+    grid.lines = pl.int_range(grid.frame.height, eager=True) + layout.data_line
+    grid.notes = layout.notes()
+    if len(book.sheet_names) > 1:
+        grid.notes.insert(0, f"sheet {name!r} was read, of {listing(book.sheet_names)}")
+    trim(grid, request)
+    return grid
+
+
+def _load(
+    book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType, limits: ReadLimits
+) -> pl.DataFrame:
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+    limits.check_shape(sheet.height, sheet.width)
+    return sheet.to_polars()
+
+
+def _head(text: pl.DataFrame, request: Request) -> list[Row]:
+    rows = text.head(HEAD_ROWS + (request.options.header_line or 0)).iter_rows()
+    return [Row(i, [(cell or "").strip(SPACES) for cell in row]) for i, row in enumerate(rows, 1)]
+
+
+def _chosen_sheet(book: fastexcel.ExcelReader, request: Request) -> tuple[str, pl.DataFrame]:
+    """The sheet asked for, or else the first visible one with a table rather than notes."""
+    names, wanted = book.sheet_names, request.options.sheet
+    if wanted is not None:
+        name = (
+            wanted if wanted in names else {str(i): n for i, n in enumerate(names, 1)}.get(wanted)
+        )
+        if name is None:
+            detail = f"There is no sheet {wanted[:100]!r}. The sheets are {listing(names)}."
+            raise InvalidInput("unknown_sheet", detail)
+        return name, _load(book, name, "string", request.limits)
+    fallback = None
+    for name, text in _visible_sheets(book, request):
+        if _holds_table(_head(text, request), request):
+            return name, text
+        fallback = fallback or (name, text)
+    if fallback is None:
+        raise InvalidInput("empty_table", "The workbook's sheets are empty. Send one with rows.")
+    return fallback
+
+
+def _visible_sheets(
+    book: fastexcel.ExcelReader, request: Request
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    for name in book.sheet_names[:_MOST_SHEETS_TRIED]:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if sheet.visible == "visible" and sheet.height and sheet.width:
+            request.limits.check_shape(sheet.height, sheet.width)
+            yield name, sheet.to_polars()
+
+
+def _holds_table(head: list[Row], request: Request) -> bool:
+    if request.known:
+        return any(cell in request.known for row in head for cell in row.filled)
+    valued = [row for row in head if any(kind_of(cell) in VALUE_KINDS for cell in row.filled)]
+    wide = [row for row in valued if len(row.filled) > 1]
+    if len(wide) > 5:
+        return True
+    is_pair = [len(row.filled) == 2 and kind_of(row.filled[0]) == "word" for row in wide]
+    return len(wide) > 1 and not all(is_pair)
+
+
+def _typed(numbers: pl.Series, text: pl.Series) -> pl.Series:
+    """The cells that are numbers. The parser also converts booleans and text such as 007."""
+    converted = text.str.contains(r"^(?:0[0-9]|[^-0-9]|-?[0-9]+\.[0-9]*0$)") | (
+        (numbers.abs() >= EXACT) & ~text.str.ends_with("000")
+    )
+    return numbers.set(converted.fill_null(True), None)
+
+
+def _exact(numbers: pl.Series, text: pl.Series) -> pl.Series:
+    """Every cell as text. The parser rounds numbers, and puts times of day on 31 December 1899."""
+    timed = text.str.starts_with("1899-12-31 ")
+    if timed.any() and not text.str.contains(r"^(?:19|2[0-9])[0-9]{2}-").any():
+        text = text.str.strip_prefix("1899-12-31 ")
+    return one_way_text(numbers).fill_null(text)
