@@ -20,7 +20,8 @@ def programs():
 
 
 class Postgres:
-    def __init__(self, *, durable=False):
+    def __init__(self, *, durable=False, password=None):
+        self.password = password
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="lbfnn-postgres-"))
         self._options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c fsync={durable}"
@@ -29,7 +30,11 @@ class Postgres:
             shutil.chown(self.folder, self._user)
 
     def __enter__(self):
-        self.run("initdb", "-U", "lbfnn", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        access = ["--auth=trust"]
+        if self.password:
+            (self.folder / "password").write_text(self.password)
+            access = ["--auth=scram-sha-256", "--pwfile=password"]
+        self.run("initdb", "-U", "lbfnn", "-E", "UTF8", "--no-locale", "--no-sync", *access)
         self.start()
         return self
 
@@ -57,10 +62,12 @@ class Postgres:
         assert done.returncode == 0, done.stdout + done.stderr
 
     def url(self, database="postgres"):
-        return f"postgresql://lbfnn@127.0.0.1:{self.port}/{database}"
+        user = f"lbfnn:{self.password}" if self.password else "lbfnn"
+        return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
-    def execute(self, statement):
-        engine = sa.create_engine(self.url(), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+    def execute(self, statement, url=None):
+        options = {"isolation_level": "AUTOCOMMIT", "poolclass": sa.NullPool}
+        engine = sa.create_engine(url or self.url(), **options)
         with engine.connect() as connection:
             connection.execute(sa.text(statement))
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -123,6 +124,10 @@ class Server(Process):
         assert self.process.poll() is None, self.log()
         with suppress(httpx.TransportError):
             return self.http.get("/readyz").status_code == 200
+
+    def accepts(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.settings["port"])) == 0
 
     def call(self, method, path, status=200, **request):
         """The JSON of an answer that must have this status."""

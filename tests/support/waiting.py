@@ -1,6 +1,8 @@
 import socket
 import time
 
+import psutil
+
 
 def until(condition, seconds=120, what=None):
     """The first true value of `condition()`."""
@@ -14,3 +16,10 @@ def until(condition, seconds=120, what=None):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

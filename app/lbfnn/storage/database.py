@@ -55,14 +55,14 @@ _TAKE_TURN = sa.select(
 def database_url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
         return sa.URL.create("sqlite", database=str(settings.data_dir.resolve() / "lbfnn.db"))
-    scheme = settings.database_url.partition("://")[0].partition("+")[0]
-    if scheme not in ("sqlite", "postgres", "postgresql"):
-        raise _bad_url()
-    url = sa.make_url(settings.database_url)
-    if scheme == "sqlite":
-        if url.database in (None, "", ":memory:"):
-            raise _bad_url()
+    try:
+        url = sa.make_url(settings.database_url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise _bad_url() from None
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
+    if url.get_backend_name() not in ("postgres", "postgresql"):
+        raise _bad_url()
     if settings.database_password_file:
         url = url.set(password=settings.database_password_file.read_text().strip())
     return url.set(drivername="postgresql+psycopg")

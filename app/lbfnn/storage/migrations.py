@@ -1,6 +1,7 @@
 """Bring a database to the schema that this version needs."""
 
 from pathlib import Path
+from threading import Lock
 
 import sqlalchemy as sa
 from alembic import command
@@ -11,6 +12,8 @@ from lbfnn.errors import Conflict
 from lbfnn.storage import queue
 from lbfnn.storage.database import Database, translated
 
+_ALEMBIC = Lock()  # it keeps the connection in a module global
+
 
 def migrate(database: Database) -> None:
     """Apply what is missing. Of several processes that start at once, the first does the work."""
@@ -18,7 +21,7 @@ def migrate(database: Database) -> None:
         with translated(), database.engine.connect() as connection:
             connection.execute(sa.text("PRAGMA journal_mode=WAL"))
     _migrate_queue(database)
-    with database.write() as db:
+    with _ALEMBIC, database.write() as db:
         try:
             command.upgrade(alembic_config(db.connection()), "head")
         except CommandError as error:
