@@ -20,6 +20,7 @@ from lbfnn.model.space import Scaling
 from lbfnn.model.state import State
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Network, require
+from lbfnn.numerics.rbf import Inputs, RbfMap, RbfNetwork
 from lbfnn.numerics.reference import Reference
 
 FORMAT_VERSION = 1
@@ -31,6 +32,9 @@ _PARTS: dict[str, type] = {
     "examples": Examples,
     "reference": Reference,
     "mixture": Mixture,
+    "rbf": RbfNetwork,
+    "rbf inputs": Inputs,
+    "rbf map": RbfMap,
 }
 _NAMES = {part: name for name, part in _PARTS.items()}
 _DAMAGE = (

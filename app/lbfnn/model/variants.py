@@ -5,11 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from lbfnn.errors import listing
-from lbfnn.model import parameters
+from lbfnn.model import network_parameters, parameters
 from lbfnn.model.space import Space
+from lbfnn.numerics.grnn import train_grnn
 from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.moody_darken import train_moody_darken
 from lbfnn.numerics.network import Task, Trained
+from lbfnn.numerics.optimized_rbf import train_optimized_rbf
 from lbfnn.numerics.parametric import train_elliptical, train_radial
+from lbfnn.numerics.rbf import RbfNetwork
 from lbfnn.schemas import training
 from lbfnn.schemas.training import Params, Training, VariantInfo, VariantName
 
@@ -27,6 +31,13 @@ class Variant:
 
 
 VARIANTS: dict[VariantName, Variant] = {
+    "grnn": Variant(
+        "A Gaussian basis function on every row, with widths from leave-one-out error.",
+        training.GrnnParams,
+        train_grnn,
+        network_parameters.of_grnn,
+        Mixture,
+    ),
     "radial": Variant(
         "A few learned Gaussian basis functions, each with one width.",
         training.RadialParams,
@@ -40,6 +51,22 @@ VARIANTS: dict[VariantName, Variant] = {
         train_elliptical,
         parameters.of_mixture,
         Mixture,
+    ),
+    "moody-darken": Variant(
+        "A map from inputs to targets: k-means centres, widths by overlap, least-squares weights.",
+        training.MoodyDarkenParams,
+        train_moody_darken,
+        network_parameters.of_rbf,
+        RbfNetwork,
+        any_split=False,
+    ),
+    "optimized-rbf": Variant(
+        "A map from inputs to targets whose centres, widths and weights are refined together.",
+        training.OptimizedRbfParams,
+        train_optimized_rbf,
+        network_parameters.of_rbf,
+        RbfNetwork,
+        any_split=False,
     ),
 }
 

@@ -5,12 +5,14 @@ import numpy as np
 from lbfnn.model.training import fit
 from lbfnn.model.variants import VARIANTS
 from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.rbf import RbfMap
 from lbfnn.numerics.scaling import standardize
 
 
 def warm_up(training: bool = False) -> None:
     """Make the query kernels ready and, with `training`, those that train every variant."""
     _warm_mixture()
+    RbfMap(np.ones((1, 1)), np.ones(1), np.ones(1), 0.0).at(np.ones((1, 1)))
     if training:
         rng = np.random.default_rng(0)
         x = rng.random(60)
