@@ -8,7 +8,7 @@ from alembic import context
 from lbfnn.services import scratch
 from lbfnn.settings import Settings
 from lbfnn.storage.database import Database
-from lbfnn.storage.rows import PREFIX, Base, Moment
+from lbfnn.storage.rows import PREFIX, VERSION_TABLE, Base, Moment
 
 
 def is_ours(name: str | None, kind: str, _: Any) -> bool:
@@ -24,7 +24,7 @@ def run(connection: sa.Connection) -> None:
     context.configure(
         connection=connection,
         target_metadata=Base.metadata,
-        version_table=f"{PREFIX}schema_version",
+        version_table=VERSION_TABLE,
         include_name=is_ours,
         render_item=render,
         render_as_batch=True,

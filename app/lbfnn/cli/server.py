@@ -1,5 +1,6 @@
 """The commands that run the service."""
 
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,6 +37,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the API, the console and a worker."""
+    gc.disable()  # until the imports are done, since they make no garbage to speak of
     from lbfnn.cli import serving
 
     serving.run(
@@ -56,7 +58,9 @@ def worker(
 
 def migrate(data_dir: DataDir = None) -> None:
     """Create or upgrade the database's tables. `serve` and `worker` do this too."""
-    typer.echo(f"{opened(data_dir).database.url} is up to date.")
+    store = opened(data_dir)
+    store.queue.prepare()
+    typer.echo("The database is up to date.")
 
 
 def backup(

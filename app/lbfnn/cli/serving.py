@@ -1,5 +1,6 @@
 """`lbfnn serve`: one socket, the processes that answer on it, and their shutdown."""
 
+import gc
 import ipaddress
 import logging
 import multiprocessing
@@ -71,6 +72,7 @@ def _url(address: str, port: int) -> str:
 
 
 def _run_several(settings: Settings, listener: socket.socket) -> None:
+    gc.enable()
     supervisor = Supervisor(settings)
     supervisor.start()
     try:
@@ -103,6 +105,8 @@ def _application(settings: Settings) -> Any:
     from lbfnn.api import create_app
 
     app = create_app(settings)
+    gc.freeze()  # a full collection that walked every module would stall requests
+    gc.enable()
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, partial(_drain, app.state.runtime, signal.getsignal(stop)))
     if parent := multiprocessing.parent_process():

@@ -31,6 +31,7 @@ QUIET_SECONDS = 10
 def submit(rt: Runtime, request: JobRequest, *, idempotency_key: str | None = None) -> Job:
     receipt = Receipt(idempotency_key, Job, request)
     training = Training(**request.model_dump(exclude={"dataset", "name"}))
+    rt.queue.prepare()
     with rt.database.write() as db:
         if earlier := receipt.earlier(db):
             return _shape(lookup.require(db, JobRow, earlier.id))

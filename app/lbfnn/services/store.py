@@ -3,8 +3,8 @@
 from lbfnn.services import scratch
 from lbfnn.services.catalog import Catalog
 from lbfnn.settings import Settings
+from lbfnn.storage import migrations
 from lbfnn.storage.database import Database
-from lbfnn.storage.migrations import migrate
 from lbfnn.storage.queue import Queue
 
 
@@ -18,4 +18,7 @@ class Store:
     def prepare(self) -> None:
         """Make the data folder and migrate the database."""
         scratch.prepare(self.settings)
-        migrate(self.database)
+        self.database.use_write_ahead_log()
+        if not migrations.is_current(self.database):
+            migrations.migrate(self.database)
+            self.queue.prepare()

@@ -1,8 +1,10 @@
 """The engine, and the one place where transactions begin and end."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -39,6 +41,19 @@ class Database:
             elif alone:
                 db.execute(_TAKE_TURN)
             yield db
+
+    def use_write_ahead_log(self) -> None:
+        """Let SQLite's readers go on during a write. The file remembers this."""
+        deadline = time.monotonic() + LOCK_SECONDS
+        while self.is_sqlite:
+            try:
+                with self.read() as db:
+                    db.execute(sa.text("PRAGMA journal_mode=WAL"))
+                return
+            except Unavailable:  # this one statement does not wait for another process's lock
+                if time.monotonic() > deadline or not Path(str(self.url.database)).exists():
+                    raise
+                time.sleep(0.05)
 
     def close(self) -> None:
         self.engine.dispose()

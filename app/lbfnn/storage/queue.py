@@ -1,4 +1,7 @@
-"""The job queue. Each attempt at a job is one DBOS workflow, enqueued in our own transaction."""
+"""The job queue. Each attempt at a job is one DBOS workflow, enqueued in our own transaction.
+
+DBOS is slow to import and not needed to answer queries, so it is loaded on first use.
+"""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -28,6 +31,16 @@ class Attempt(NamedTuple):
 class Queue:
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._prepared = False
+
+    def prepare(self) -> None:
+        """Migrate DBOS's own tables. Call this before `enqueue`, outside any transaction."""
+        from dbos import DBOS
+
+        if not self._prepared:
+            with translated():
+                DBOS.migrate(self.database.url.render_as_string(hide_password=False), schema=SCHEMA)
+            self._prepared = True
 
     def connection(self) -> dict[str, Any]:
         """The arguments that a DBOS worker and a DBOS client share."""
@@ -42,7 +55,7 @@ class Queue:
 
     @cached_property
     def client(self) -> "DBOSClient":
-        from dbos import DBOSClient  # slow to import, and not needed to answer queries
+        from dbos import DBOSClient
 
         return DBOSClient(
             **self.connection(),

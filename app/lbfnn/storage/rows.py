@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 PREFIX = "lbfnn_"
+VERSION_TABLE = "lbfnn_schema_version"
 Json = dict[str, Any]
 
 

@@ -44,6 +44,7 @@ class Worker:
             trainer.start()
             self._idle.put(trainer)
         runner.patiently(self._store.prepare)
+        runner.patiently(self._store.queue.prepare)
         runner.patiently(self._heartbeat.beat)
         DBOS.workflow(name=queue.WORKFLOW)(lambda job, number: self._work(job, number))
         with translated():
