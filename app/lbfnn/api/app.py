@@ -14,7 +14,7 @@ from lbfnn.api import health, openapi
 from lbfnn.api.access import Authorize
 from lbfnn.api.context import Context
 from lbfnn.api.gateway import Gateway
-from lbfnn.api.problems import error_response
+from lbfnn.api.problems import error_response, route_path
 from lbfnn.api.routing import Shortcut
 from lbfnn.api.v1 import datasets, jobs, keys, models, queries
 from lbfnn.api.v2 import routes as v2
@@ -65,4 +65,12 @@ def lifespan(app: FastAPI) -> AbstractAsyncContextManager[None]:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    return error_response(request.scope, error)
+    response = error_response(request.scope, error)
+    if response.status_code == 405 and (methods := _methods_at(route_path(request.scope))):
+        response.headers["Allow"] = ", ".join(sorted(methods))  # the router names one route's only
+    return response
+
+
+def _methods_at(path: str) -> set[str]:
+    methods = {m for route in ROUTES if route.path_regex.match(path) for m in route.methods or ()}
+    return methods | {"HEAD"} if "GET" in methods else methods

@@ -88,7 +88,7 @@ ANSWERS: dict[str, Any] = {
         "rank": [1.0],
         "suspects": [[{"column": "strength", "value": 80, "expected": 11.6}]],
     },
-    "evaluate": {"model": "mixes@1", "metrics": _METRICS},
+    "evaluate": {"model": "mixes@1", "metrics": _METRICS, "ignored": []},
     "v2_infer": {
         "model_name": "mixes",
         "model_version": "1",

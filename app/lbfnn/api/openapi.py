@@ -1,5 +1,6 @@
 """The OpenAPI document, with every error and body type, and the page that shows it."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -74,6 +75,8 @@ def _complete(document: Json, routes: Sequence[Route]) -> None:
     schemas.update(
         {model.__name__: model.model_json_schema() for model in (Problem, InferenceError)}
     )
+    for schema in schemas.values():
+        _tell_defaults(schema)
     document["components"]["securitySchemes"] = {"key": _BEARER}
     for route in routes:
         operation = document["paths"][route.path]["".join(route.methods or []).lower()]
@@ -81,6 +84,17 @@ def _complete(document: Json, routes: Sequence[Route]) -> None:
         _describe_answer(operation, route)
         if route.needs:
             _describe_errors(operation, route)
+
+
+def _tell_defaults(schema: Json) -> None:
+    """Put defaults in words, since some generators make a field with a `default` required."""
+    for field in schema.get("properties", {}).values():
+        if (default := field.pop("default", None)) not in (None, [], {}):
+            _append(field, f"By default `{json.dumps(default)}`.")
+
+
+def _append(described: Json, sentence: str) -> None:
+    described["description"] = f"{described.get('description', '')} {sentence}".strip()
 
 
 def _describe_request(operation: Json, route: Route) -> None:
@@ -109,8 +123,7 @@ def _describe_answer(operation: Json, route: Route) -> None:
 
 def _describe_errors(operation: Json, route: Route) -> None:
     operation["security"] = [{"key": []}]
-    scope = f"Needs the scope `{route.needs}`."
-    operation["description"] = f"{operation.get('description', '')}\n\n{scope}".strip()
+    _append(operation, f"Needs the scope `{route.needs}`.")
     operation["responses"].pop("422", None)
     v2 = route.path.startswith("/v2")
     kind, name = (JSON, "InferenceError") if v2 else (PROBLEM, "Problem")

@@ -118,7 +118,7 @@ class Shortcut:
             path = route_path(scope)
             for route in self._routes:
                 if match := route.path_regex.match(path):
-                    scope["path_params"] = match.groupdict()
+                    scope["path_params"] = scope.get("path_params", {}) | match.groupdict()
                     response = await route.answer(Call(scope, receive))
                     await response(scope, receive, send)
                     return

@@ -17,6 +17,14 @@ from lbfnn.services import jobs
 
 routes = Routes("jobs")
 
+_EVENTS = "text/event-stream"
+_JOB_AS_TEXT = {
+    "type": "string",
+    "contentMediaType": "application/json",
+    "contentSchema": {"$ref": "#/components/schemas/Job"},
+}
+_EVENT = {"type": "object", "properties": {"data": _JOB_AS_TEXT}, "required": ["data"]}
+
 Wait = Annotated[
     float, Query(ge=0, allow_inf_nan=False, description="Seconds to wait for the job to end.")
 ]
@@ -25,10 +33,6 @@ Wait = Annotated[
 class JobFilter(Paging):
     status: JobStatus | None = None
     dataset: str | None = None
-
-
-class EventStream(StreamingResponse):
-    media_type = "text/event-stream"
 
 
 @routes.get("/v1/variants", needs="predict")
@@ -56,12 +60,18 @@ async def get_job(call: Call, id: str, wait: Wait = 0) -> Job:
     return await jobs.wait(call.runtime, id, min(wait, call.context.settings.max_wait_seconds))
 
 
-@routes.get("/v1/jobs/{id}/events", needs="train", response_class=EventStream)
+@routes.get(
+    "/v1/jobs/{id}/events",
+    needs="train",
+    response_class=Response,
+    responses={200: {"content": {_EVENTS: {"schema": _EVENT}}}},
+)
 async def watch_job(call: Call, id: str) -> Response:
     """Server-sent events, each with the job as JSON: now, at every change, and at its end."""
     await run_in_threadpool(jobs.get, call.runtime, id)  # a 404 cannot follow the first event
     events = (f"data: {job.model_dump_json()}\n\n" async for job in jobs.events(call.runtime, id))
-    return EventStream(events, headers={"Cache-Control": "no-cache", "X-Accel-Buffering": "no"})
+    unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events, headers=unbuffered, media_type=_EVENTS)
 
 
 @routes.post("/v1/jobs/{id}/cancel", needs="train", errors=[409])

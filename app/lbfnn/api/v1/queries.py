@@ -21,7 +21,8 @@ from lbfnn.api.formats import (
 )
 from lbfnn.api.routing import Routes
 from lbfnn.api.v1.parameters import Ref
-from lbfnn.api.v1.questions import read_question
+from lbfnn.api.v1.questions import Rows, read_question
+from lbfnn.errors import InvalidInput
 from lbfnn.model import Answer, Model
 from lbfnn.schemas import queries
 from lbfnn.schemas.base import Row, validated
@@ -81,7 +82,7 @@ async def impute(call: Call) -> Response:
     model = await call.model(call.path_params["ref"])
     rows, options = await read_question(call, model, queries.ImputeOptions)
     quick = await call.weigh(model, len(rows), effort_of(options))
-    return await _answer(call, model, partial(model.impute, rows, **options), quick)
+    return await _answer(call, model, partial(_imputed, model, rows, options), quick)
 
 
 @_query("sample", queries.Samples, _conditions)
@@ -115,6 +116,17 @@ async def evaluate(call: Call) -> Response:
         lines = [{"column": name, **dict(metrics)} for name, metrics in evaluation.metrics.items()]
         return _table(model, pl.DataFrame(lines, schema=_METRICS), format)
     return json_response(evaluation.model_dump(mode="json"))
+
+
+def _imputed(model: Model, rows: Rows, options: dict[str, Any]) -> Answer:
+    """The cells of left-out columns come back unread, so they too must be plain values."""
+    answer = model.impute(rows, **options)
+    for name in answer.ignored if isinstance(rows, list) else ():
+        for index, row in enumerate(rows):
+            if isinstance(row.get(name), list | dict):
+                detail = f"Row {index} holds a list or an object in {name!r}. Send one value."
+                raise InvalidInput("unreadable_cell", detail, column=name, row=index)
+    return answer
 
 
 async def _answer(call: Call, model: Model, ask: Callable[[], Answer], quick: bool) -> Response:

@@ -110,8 +110,10 @@ def _from_request(
     check_size(_size(request), OPTIONS_BYTES)
     if not request.keys() <= _fields(schema):  # the model checks the values
         unknown = listing(name[:200] for name in request.keys() - _fields(schema))
-        detail = f"There is no field {unknown}. This call takes {listing(['rows', *schema.model_fields])}."
-        raise InvalidInput("invalid_request", detail)
+        taken = listing(["rows", *schema.model_fields])
+        raise InvalidInput(
+            "invalid_request", f"There is no field {unknown}. The call takes {taken}."
+        )
     return rows, options | request
 
 

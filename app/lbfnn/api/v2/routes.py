@@ -134,7 +134,8 @@ async def v2_infer(call: Call) -> Response:
 
 
 async def _model(call: Call) -> Model:
-    return await call.model("@".join(call.path_params.values()))
+    name, version = call.path_params["name"], call.path_params.get("version")
+    return await call.model(f"{name}@{version}" if version else name)
 
 
 def _json_length(call: Call, size: int) -> int:
