@@ -7,7 +7,14 @@ import polars as pl
 from lbfnn.errors import InvalidInput
 from lbfnn.tables.dates import Dates, Order, within_years
 from lbfnn.tables.grid import Grid, Request, shown
-from lbfnn.tables.numbers import decimal_marks, finite, number_text, read_numbers, two_way_rows
+from lbfnn.tables.numbers import (
+    decimal_marks,
+    finite,
+    is_code,
+    number_text,
+    read_numbers,
+    two_way_rows,
+)
 from lbfnn.tables.scale import DATETIME, as_iso
 from lbfnn.tables.spelling import SPACES
 
@@ -129,6 +136,15 @@ class Cells:
                 column=self.name,
             )
         return True in self.dates.zones()
+
+    def as_it_came(self) -> pl.Series:
+        """The column untouched, but for the plain numbers of a text, which has no types."""
+        if self.grid.facts["format"] in _LINE_FORMATS and self.is_text and not is_code(self.raw):
+            for dtype in (pl.Int64, pl.Float64):
+                numbers = self.raw.cast(dtype, strict=False)
+                if numbers.count() == self.raw.count() > 0 and numbers.is_finite().all():
+                    return numbers
+        return self.raw
 
     def unread(self, values: pl.Series) -> pl.Series:
         """The cells that are filled, but null in `values`."""

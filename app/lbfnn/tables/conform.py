@@ -1,8 +1,8 @@
 """The cells of an append or a query, in the types that the dataset has stored."""
 
-import math
+import re
+import sys
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import polars as pl
@@ -19,6 +19,7 @@ from lbfnn.tables.records import column_of
 from lbfnn.tables.scale import is_boolean, stored_type
 from lbfnn.tables.spelling import is_missing_value
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _WANTED = {
     "number": "a finite number",
     "datetime": "a date, such as 2024-01-31",
@@ -109,10 +110,18 @@ def _unreadable(cells: Cells, spec: ColumnSpec, row: int) -> InvalidInput:
     )
 
 
+def _is_scalar(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell.isascii() or _SURROGATE.search(cell) is None
+    if isinstance(cell, int | float):
+        return abs(cell) <= sys.float_info.max
+    return not isinstance(cell, dict | list)
+
+
 def conform_cells(spec: ColumnSpec, cells: dict[int, Any], reading: Reading) -> pl.Series:
     """JSON cells of one column, by their rows, in the stored type."""
     for row, cell in cells.items():
-        if isinstance(cell, dict | list) or (isinstance(cell, Real) and not abs(cell) < math.inf):
+        if not _is_scalar(cell):
             detail = (
                 f"Row {row} has a cell in {spec.name!r} that is neither a label nor a finite "
                 "number. Give one value, or null for an unknown one."

@@ -59,7 +59,7 @@ class Dates:
     def zones(self) -> set[bool]:
         """Of the cells with a time of day, whether they name a zone."""
         timed = self._parts.filter(pl.col("hour").is_not_null())
-        zoned = set(timed["zone"].is_not_null() | timed["offset"].is_not_null())
+        zoned = set((timed["zone"].is_not_null() | timed["offset"].is_not_null()).unique())
         return zoned | self._iso_is_utc
 
     def read(self, order: Order) -> pl.Series:

@@ -1,12 +1,8 @@
 """CSV, TSV and whitespace-separated text."""
 
-import csv
 import io
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
 
-import numpy as np
 import polars as pl
 
 from lbfnn.errors import InvalidInput
@@ -14,22 +10,17 @@ from lbfnn.tables.grid import Grid, Request, counted
 from lbfnn.tables.layout import HEAD_ROWS, Layout, Row, find_layout
 from lbfnn.tables.separators import (
     NONE,
-    SPACED_CELL,
     WHITESPACE,
     find_separator,
     named_separator,
     split,
-    unclosed_quote,
 )
-from lbfnn.tables.spelling import SPACES, VALUE_KINDS, kind_of
-from lbfnn.tables.trimming import FOOT_ROWS, is_blank, trim
+from lbfnn.tables.spelling import VALUE_KINDS, kind_of
+from lbfnn.tables.splitting import Body
+from lbfnn.tables.trimming import is_blank, trim
 
 _HEAD_BYTES = 1 << 18
 _LONGEST_LINE = 1 << 23
-_BLOCK = 1 << 18
-_WHOLE = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14}))?")
-_PLAIN = re.compile(r"(?:[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)?")
-_SURE_POINT = re.compile(r"(?![-+]?[1-9][0-9]{0,2}\.[0-9]{3}$).*\.")
 
 
 def read_delimited(data: bytes, request: Request) -> Grid:
@@ -44,9 +35,7 @@ def read_delimited(data: bytes, request: Request) -> Grid:
     request.limits.check_shape(0, max((len(row.filled) for row in head), default=0))
     layout = find_layout(head, request, by_spaces=separator == WHITESPACE)
     sample = [row for row in head if row.line >= layout.data_line and row.filled]
-    names = layout.header.cells if layout.header else []
-    body = memoryview(data)[_offset(data, layout.data_line) :]
-    grid, short = _Body(body, separator, names, sample, layout, request).read()
+    grid, short = Body(data, separator, layout, sample, request).read()
     grid.facts = {
         "format": _format(separator),
         "separator": None if separator == NONE else separator,
@@ -73,7 +62,8 @@ def _head_lines(data: bytes, request: Request) -> list[str]:
         if len(line) == _LONGEST_LINE:
             detail = f"Line {len(lines) + 1} is over {_LONGEST_LINE:,} bytes long. Send a table."
             raise InvalidInput("malformed_file", detail, line=len(lines) + 1)
-        request.limits.check_shape(0, min(max(map(line.count, b",;\t")) // 10, 10**9))
+        # Quoted cells may hold separators, so only a count far past the limit is refused here.
+        request.limits.check_shape(0, max(map(line.count, b",;\t")) // 10)
         lines.append(line.decode().rstrip("\r\n").replace("\r", " ") + "\n")
         size += len(line)
     return lines
@@ -95,168 +85,6 @@ def _without_hash(lines: list[str]) -> list[str]:
         return lines
     bare = re.sub(r"^#+ +(?![,;\t])|^#(?=\w)", "", lines[opening - 1])
     return [*lines[: opening - 1], bare, *lines[opening:]]
-
-
-def _offset(data: bytes, line: int) -> int:
-    offset = 0
-    for _ in range(line - 1):
-        offset = data.find(b"\n", offset) + 1 or len(data)
-    return offset
-
-
-def _blocks(data: bytes, overlap: int = 0) -> Iterator[np.ndarray]:
-    codes = np.frombuffer(data, np.uint8)
-    return (codes[start : start + _BLOCK + overlap] for start in range(0, len(codes), _BLOCK))
-
-
-def _count(data: bytes, character: str) -> int:
-    return sum(int(np.count_nonzero(block == ord(character))) for block in _blocks(data))
-
-
-class _Body:
-    """The lines under the header, split by polars."""
-
-    def __init__(
-        self,
-        body: memoryview,
-        separator: str,
-        names: list[str],
-        sample: list[Row],
-        layout: Layout,
-        request: Request,
-    ) -> None:
-        self.first_line, self.request, self.sample = layout.data_line, request, sample
-        self.width = max([len(names), 1, *(len(row.cells) for row in sample)])
-        self.names = names or [""] * _usual_width(sample)
-        self.separator = NONE if separator == WHITESPACE else separator
-        # A first line of our own fixes the width, and keeps polars from seeing a magic number.
-        self.data = b"".join([self._first_line(), body])
-        self.rows = _count(self.data, "\n") - self.data.endswith(b"\n")
-        request.limits.check_shape(self.rows, min(self.width, len(self.names) + 1))
-        request.limits.check_bytes(self.rows * self.width * 8)
-        if separator == WHITESPACE:
-            self.data = _joined_by_none(self.data)
-
-    def _first_line(self) -> bytes:
-        return (self.separator.join(map(str, range(self.width))) + "\n").encode()
-
-    def read(self) -> tuple[Grid, pl.Series]:
-        """The cells, and the lines that have fewer cells than there are names."""
-        padded_quote = f'{self.separator} "'.encode()
-        if padded_quote not in self.data[:_HEAD_BYTES]:
-            for types in self._schemas():
-                frame = self._parsed(types)
-                if frame is not None:
-                    return self._grid(frame)
-        return self._read_leniently()
-
-    def _schemas(self) -> Iterator[list[pl.DataType]]:
-        """Types to try in turn. Numbers that are plain in the sample are parsed while splitting."""
-        text: list[pl.DataType] = [pl.String()] * self.width
-        tail = self.data[-_HEAD_BYTES // 4 :].decode(errors="ignore").split("\n")[1:]
-        rows = self.sample[:50] + [
-            Row(0, line.rstrip("\r").split(self.separator))
-            for line in tail[-FOOT_ROWS:]
-            if '"' not in line
-        ]
-        types = [self._plain_type(place, rows) for place in range(self.width)]
-        fractions = [pl.String() if kind == pl.Int64 else kind for kind in types]
-        if types != fractions and not self._has_leading_zeros():
-            yield types
-        if fractions != text:
-            yield fractions
-        yield text
-
-    def _plain_type(self, place: int, rows: list[Row]) -> pl.DataType:
-        request, cells = self.request, [row.at(place) for row in rows]
-        name = self.names[place] if place < len(self.names) else ""
-        is_known_number = name in request.known and request.known[name].type == "number"
-        is_labels = bool(request.known) and not is_known_number and name not in request.ignore
-        if request.options.type or is_labels or not any(cells):
-            return pl.String()
-        if name in request.known and not is_known_number:
-            return pl.String()
-        if all(map(_WHOLE.fullmatch, cells)):
-            return pl.Int64()
-        plain = all(map(_PLAIN.fullmatch, cells)) and any(map(_SURE_POINT.match, cells))
-        return pl.Float64() if plain else pl.String()
-
-    def _has_leading_zeros(self) -> bool:
-        """Whether any cell may be a code such as 007, which a parse as a number would spoil."""
-        for block in _blocks(self.data, overlap=2):
-            before = block[:-2]
-            starts = (before == ord(self.separator)) | (before <= ord('"'))
-            if (starts & (block[1:-1] == ord("0")) & (block[2:] - np.uint8(ord("0")) < 10)).any():
-                return True
-        return False
-
-    def _parsed(self, types: list[pl.DataType]) -> pl.DataFrame | None:
-        schema = {str(place): kind for place, kind in enumerate(types)}
-        try:
-            return pl.read_csv(self.data, separator=self.separator, schema=schema)
-        except pl.exceptions.PolarsError:
-            return None
-
-    def _grid(self, frame: pl.DataFrame) -> tuple[Grid, pl.Series]:
-        starts = pl.int_range(frame.height, dtype=pl.Int64, eager=True)
-        if frame.height != self.rows:
-            breaks = pl.col(pl.String).str.count_matches("\n", literal=True)
-            extra = frame.select(pl.sum_horizontal(breaks, pl.lit(0))).to_series()
-            starts += extra.cum_sum() - extra
-        marks = {"."} if pl.Float64 in frame.dtypes else set()
-        grid = Grid(list(self.names), frame, starts + self.first_line, marks=marks)
-        doubtful = starts.filter(frame.to_series(max(len(self.names), 1) - 1).is_null())
-        if doubtful.is_empty():
-            return grid, doubtful
-        lines = pl.read_lines(self.data).to_series().gather(doubtful + 1)
-        bare = lines.str.replace_all(r'"[^"]*"', "") if b'"' in self.data else lines
-        is_short = bare.str.count_matches(self.separator, literal=True) + 1 < len(self.names)
-        is_short &= ~bare.str.contains('"', literal=True)
-        return grid, doubtful.filter(is_short) + self.first_line
-
-    def _read_leniently(self) -> tuple[Grid, pl.Series]:
-        """For inch signs, spaces before quotes and lines of many widths, which polars refuses."""
-        end = "\x1e"
-        lines = islice(io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="\n"), 1, None)
-        cleaned = (line.rstrip("\r\n").replace("\r", " ") + "\n" for line in lines)
-        reader = csv.reader(chain(cleaned, [end]), delimiter=self.separator, skipinitialspace=True)
-        rewritten, starts, short, line = io.StringIO(), [], [], self.first_line
-        writer = csv.writer(rewritten, delimiter=self.separator, lineterminator="\n")
-        try:
-            for cells in reader:
-                if cells and cells[-1].endswith(end):
-                    break
-                self.width = max(self.width, len(cells))
-                short += [line] * (len(cells) < len(self.names))
-                starts.append(line)
-                writer.writerow(cells)
-                line = self.first_line + reader.line_num
-        except csv.Error:
-            raise unclosed_quote(line) from None
-        if cells != [end]:
-            raise unclosed_quote(line)
-        self.request.limits.check_shape(len(starts), self.width)
-        data = self._first_line() + rewritten.getvalue().encode()
-        frame = pl.read_csv(data, separator=self.separator, infer_schema=False)
-        grid = Grid(list(self.names), frame, pl.Series(starts, dtype=pl.Int64))
-        return grid, pl.Series(short, dtype=pl.Int64)
-
-
-def _usual_width(sample: list[Row]) -> int:
-    widths = sorted(len(row.cells) for row in sample)
-    return widths[len(widths) // 2] if widths else 1
-
-
-def _joined_by_none(data: bytes) -> bytes:
-    """Whitespace-separated lines, with one unit separator between cells."""
-    line = pl.col("line").str.strip_chars(SPACES)
-    if any(mark in data for mark in (b'"', b"(", b"[")):
-        line = line.str.extract_all(SPACED_CELL).list.join(NONE)
-    else:
-        line = line.str.replace_all(r"[ \t]+", NONE)
-    joined = io.BytesIO()
-    pl.scan_lines(data).select(line).sink_csv(joined, include_header=False, quote_style="never")
-    return joined.getvalue()
 
 
 def _check_long_rows(grid: Grid, layout: Layout, sample: list[Row]) -> None:

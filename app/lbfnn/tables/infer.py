@@ -11,7 +11,7 @@ from lbfnn.errors import InvalidInput, listing, unknown_column
 from lbfnn.schemas.tables import ColumnSpec, ColumnType
 from lbfnn.tables import labels
 from lbfnn.tables.cells import Cells, listed_markers
-from lbfnn.tables.dates import Order, count_dates, date_unit, read_times
+from lbfnn.tables.dates import Dates, Order, count_dates, date_unit, read_times
 from lbfnn.tables.grid import Grid, Request, counted, shown, spread_sample
 from lbfnn.tables.markers import find_markers, without
 from lbfnn.tables.names import is_identifier
@@ -126,14 +126,18 @@ class _Guesser:
         return typed
 
     def _counted_dates(self, cells: Cells, numbers: pl.Series) -> _Typed | None:
-        """20240131 under a header that says "date", and the milliseconds of pandas' JSON."""
+        """Under a header that says "date": 20240131, 45322, or the milliseconds of pandas' JSON."""
         if not _DATE_NAME.fullmatch(cells.name[:100]) or numbers.null_count() == len(numbers):
             return None
         unit = date_unit(numbers)
-        if unit == "yyyymmdd" or (unit == "ms" and self.grid.facts["format"].startswith("json")):
-            dates = count_dates(numbers, unit)
-            if dates.null_count() == numbers.null_count():
-                return self._dates_in_unit(cells, numbers)
+        dates = count_dates(numbers, unit)
+        plausible = {
+            "yyyymmdd": True,
+            "ms": self.grid.facts["format"].startswith("json"),
+            "spreadsheet": "dat" in cells.name.lower() and numbers.is_between(25e3, 6e4).all(),
+        }
+        if plausible.get(unit) and dates.null_count() == numbers.null_count():
+            return self._dates_in_unit(cells, numbers)
         return None
 
     def _dates_in_unit(self, cells: Cells, numbers: pl.Series) -> _Typed | None:
@@ -198,9 +202,11 @@ class _Guesser:
         forced, text = self.forced.get(cells.name), cells.text
         if cells.raw.dtype == pl.Boolean and forced != "text":
             return _Typed("category", cells.raw)
-        many = text.head(20 * labels.MOST_LABELS).n_unique() > 4 * labels.MOST_LABELS
-        if not many and text.n_unique() <= 4 * labels.MOST_LABELS and forced != "text":
-            return self._categories(cells, labels.tally(text))
+        most = 4 * labels.MOST_LABELS  # spellings, of which several may be one label
+        if forced != "text" and text.head(5 * most).n_unique() <= most:
+            counts = labels.tally(text, most + 1)
+            if len(counts) <= most:
+                return self._categories(cells, counts)
         if forced == "category":
             raise too_many_labels(cells.name)
         return _Typed("text", text)
@@ -273,10 +279,10 @@ def _mostly_dates(cells: Cells) -> bool:
     """Whether the order of day and month is worth asking for: 10-45-33 is a part number."""
     if cells.dates.orders() == [Order()]:
         return True
-    either = cells.dates.read(Order(True)).fill_null(cells.dates.read(Order(False)))
-    return 2 * either.count() > sum(
-        not is_missing_value(c) for c in cells.unread(either).head(10**5)
-    )
+    sample = Dates(spread_sample(cells.text))
+    either = sample.read(Order(True)).fill_null(sample.read(Order(False)))
+    unread = sample.text.filter(either.is_null())
+    return either.count() >= 2 * sum(not is_missing_value(cell) for cell in unread)
 
 
 def _is_code(cells: Cells) -> bool:

@@ -1,8 +1,10 @@
 """Columns of labels."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import polars as pl
 
@@ -14,15 +16,19 @@ _TRUTH = {"true": True, "false": False}
 _LOOSE_TRUTH = _TRUTH | {"1": True, "0": False, "yes": True, "no": False, "t": True, "f": False}
 
 
-def tally(text: pl.Series) -> Counter[str]:
-    return Counter(dict(text.drop_nulls().rename("label").value_counts().iter_rows()))
+def tally(values: pl.Series, most: int | None = None) -> Counter[Any]:
+    """How often each value occurs, for at most `most` of them."""
+    if values.is_empty():
+        return Counter()
+    counts = values.rename("label").value_counts().slice(0, most and most + 1)
+    return Counter({label: count for label, count in counts.iter_rows() if label is not None})
 
 
 def spellings(counts: Counter[str]) -> dict[str, str]:
     """For each label, the commonest of those that differ from it only in letter case."""
     usual: dict[str, str] = {}
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        usual.setdefault(fold(label), label)
+        usual.setdefault(fold(label), unicodedata.normalize("NFC", label))
     return {label: usual[fold(label)] for label in counts}
 
 

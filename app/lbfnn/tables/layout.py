@@ -13,11 +13,15 @@ HEAD_ROWS = 200
 _MOST_PREAMBLE_PAIRS = 60
 
 _UNIT = re.compile(
-    r"[(\[{].*[)\]}]|.*[°%‰µμΩ²³^€$£].*|\w{1,5}(?:[/·*]\w{1,5})+|-+|:?-+:?|=+"
+    r"[(\[{].*[)\]}]|.*[°%‰µμΩ²³^€$£].*|\w{1,5}(?:[/·*]\w{1,5})+"
     r"|[kMGmnuchd]?(?:m[23]?|g|s|Pa|bar|N|Nm|J|W|Wh|VA|V|A|Ah|Hz|l|L|mol|K|[Oo]hm|t|rad)"
     r"|(?i:units?|einheit|h|hrs?|min|sec|secs|seconds|minutes|hours|days?|d|years?|deg ?[cf]?"
     r"|c|f|rpm|psi|pp[mb]|db|dba|lbs?|ft|in|mph|kph|hp|mpa|kpa|usd|eur|pct|percent|count|pcs"
+    r"|volts?|amps?|watts?|met(?:er|re)s?|grams?|celsius|kelvin|degrees?|feet|inch(?:es)?"
     r"|(?:yy|dd|mm|hh)[ymdhs:/. -]+)"
+)
+_FAILURE = re.compile(
+    r"[<>#].*|[-+]?inf\w*|(?:err|fail|fault|invalid|over|ovl|bad|off)\w{0,4}", re.I
 )
 
 
@@ -105,8 +109,8 @@ def _row_of_known_names(rows: list[Row], request: Request) -> Row | None:
 
 
 def _is_units(row: Row) -> bool:
-    units = sum(_UNIT.fullmatch(cell[:40]) is not None for cell in row.filled)
-    return 2 * units > len(row.filled)
+    cells = [cell for cell in row.filled if cell not in ("-", "1")]
+    return 2 * sum(_UNIT.fullmatch(cell[:40]) is not None for cell in cells) > len(cells)
 
 
 def _is_remark(row: Row) -> bool:
@@ -122,21 +126,23 @@ class _Shape:
         self.rows = rows
         below = [row for row in rows if row.line > after] or rows
         sample = [row for row in below if not _is_remark(row)] or below
-        fills = sorted(len(row.filled) for row in sample)
-        typical = fills[len(fills) * 9 // 10]
+        fills = sorted(len(row.filled) for row in sample[len(sample) // 2 :])
+        typical = max(fills[len(fills) * 3 // 4], min(len(row.filled) for row in sample[-2:]))
         wide = [row for row in sample if 2 * len(row.filled) > typical]
-        self.body = (wide[1:] or wide)[-40:]
+        valued = [
+            row for row in wide if any(kind_of(cell) in VALUE_KINDS for cell in row.cells[:50])
+        ]
+        body = valued if valued and len(wide) - len(valued) <= max(4, len(valued)) else wide
+        self.body = (body[1:] or body)[-30:]
         width = max(len(row.cells) for row in self.body)
         self.used = {p for p in range(width) if any(row.at(p) for row in self.body)}
         kinds = {place: self._kind(place) for place in self.used}
         self.kinds = {place: kind for place, kind in kinds.items() if kind in VALUE_KINDS}
 
     def _kind(self, place: int) -> Kind:
-        cells = [row.at(place) for row in self.body if row.at(place)]
-        counts = Counter(map(kind_of, cells))
-        kind = max(VALUE_KINDS, key=lambda kind: counts[kind])  # type: ignore[index]
-        few = len(cells) <= 4 and kind_of(cells[-1]) == kind  # the rows above may all be headers
-        return kind if few or counts[kind] > counts["word"] else "word"  # type: ignore
+        counts = Counter(kind_of(row.at(place)) for row in self.body)
+        kind = max(VALUE_KINDS, key=counts.__getitem__)
+        return kind if counts[kind] >= max(counts["word"], 1) else "word"
 
     def _fit(self, row: Row) -> tuple[int, int]:
         """How many cells are of their column's kind of value, and how many are something else."""
@@ -199,7 +205,17 @@ class _Shape:
             return len(self.used) - len(row.cells) in (0, 1) and self._is_wide(row)
         named = self._is_wide(row) or (len(row.filled) > 1 and not _is_remark(row))
         fits, misfits = self._fit(row)
-        return named and misfits > 0 and not (fits and len(row.filled) <= 3)
+        is_data = row is not self.rows[0] and self._has_failed_readings(row)
+        return named and misfits > 0 and not (fits and len(row.filled) <= 3) and not is_data
+
+    def _has_failed_readings(self, row: Row) -> bool:
+        """Whether a row without values is data all the same, such as `north,ERR`."""
+        words = {place: row.at(place) for place in self.used if kind_of(row.at(place)) == "word"}
+        if any(other.cells == row.cells for other in self.rows if other is not row):
+            return all(map(_FAILURE.fullmatch, words.values()))
+        misfits = [word for place, word in words.items() if place in self.kinds]
+        recurs = any(word in self._column(place, row) for place, word in words.items())
+        return recurs or all(map(_FAILURE.fullmatch, misfits))
 
     def _best(self, candidates: list[Row], by_spaces: bool) -> Row:
         """The row with most distinct names. Of equals, titles come before it and units after."""
@@ -211,7 +227,12 @@ class _Shape:
             overflow = len(row.cells) > max(len(other.cells) for other in self.body)
             return len(names) - doubt - 0.25 * overflow, row.line if latest else -row.line
 
-        latest = by_spaces or len(self.used) <= 3
+        # Beside a label, a lone word among numbers may be a failed reading and not a name.
+        is_title = any(re.search(r" .* |\b[0-9]", cell) for cell in candidates[0].cells)
+        latest = by_spaces or (
+            len(self.used) <= 3 and (is_title or len(self.kinds) == len(self.used))
+        )
+        latest = latest and len(self.used) > 1
         gaps = [b.line for a, b in pairwise(candidates) if b.line > a.line + 1 and not _is_units(b)]
         group = [row for row in candidates if row.line >= max(gaps, default=0)]
         return max(group if any(map(self._is_wide, group)) else candidates, key=score)
@@ -273,10 +294,10 @@ class _Shape:
         if fits:
             ones = sum(row.at(place) == "1" for place in self.kinds)
             return fits == ones and misfits >= fits and _is_units(row)
-        if all(re.fullmatch(r":?-{3,}:?|={3,}", cell) for cell in row.filled):
-            return len(row.filled) > 1
-        recurs = any(
-            kind_of(row.at(place)) == "word" and row.at(place) in self._column(place, row)
-            for place in self.used
-        )
-        return misfits > 0 and (_is_units(row) or not recurs)
+        if all(re.fullmatch(r":?-+:?|=+", cell) for cell in row.filled):  # a rule, or no units
+            others = [other for other in self.rows if other.line > row.line]
+            return len(row.filled) > 1 and not any(row.filled[0] in o.cells for o in others)
+        if _is_units(row) or not misfits:
+            return misfits > 0
+        has_labels = any(row.at(place) for place in self.used - set(self.kinds))
+        return not self._has_failed_readings(row) and (misfits > 1 or not has_labels)

@@ -46,14 +46,14 @@ def _is_customary(value: float) -> bool:
 
 def _suspects(values: pl.Series) -> dict[float, int]:
     """The extreme values that look like markers and lie far from the rest, with their counts."""
-    core, peeled = values.drop_nulls(), []
+    core, peeled = values, []
     for end in (pl.Series.min, pl.Series.max):
         for depth in range(_MOST_PER_END):
             value = cast(float | None, end(core))
             if value is None or not (_is_customary(value) or (depth == 0 and value <= -99)):
                 break
             rest = core.filter(core != value)
-            peeled.append((value, len(core) - len(rest)))
+            peeled.append((value, core.count() - len(rest)))
             core = rest
     found = {}
     for value, count in sorted(peeled, key=lambda pair: abs(pair[0])):

@@ -20,31 +20,39 @@ _IDENTIFIER = re.compile(r"(?i:(?:.*[\W_])?id)|.*[a-z](?:Id|ID)")
 def tidy_names(grid: Grid, known: set[str]) -> None:
     """Give each column a name of its own, and drop those that have neither name nor data."""
     names = [re.sub(r"\s*[\r\n]\s*", " ", name).strip(SPACES) for name in grid.names]
+    declared = {place for place, name in enumerate(names) if name.startswith("__index_level_")}
     grid.names = ["" if _UNNAMED.fullmatch(name) else name for name in names]
-    if not any(grid.names) and len(grid.names) == len(known):
-        keep = list(range(len(grid.names)))
-    else:
-        keep = _with_data(grid, known)
+    keep = list(range(len(names)))
+    if any(grid.names) or len(names) != len(known):
+        keep = _without_empty(grid)
+    if any(grid.names):
+        keep = _without_indexes(grid, keep, declared, known)
     if len(keep) < len(grid.names):
         grid.keep_columns(keep)
     grid.names = _distinct(grid)
 
 
-def _with_data(grid: Grid, known: set[str]) -> list[int]:
+def _without_empty(grid: Grid) -> list[int]:
     columns = grid.frame.get_columns()
     keep = [p for p, name in enumerate(grid.names) if name or not is_blank(columns[p]).all()]
     if len(keep) < len(columns):
         grid.notes.append(f"{counted(len(columns) - len(keep), 'column')} skipped: empty")
-    for place in list(keep) if any(grid.names) else []:
+    return keep
+
+
+def _without_indexes(
+    grid: Grid, places: list[int], declared: set[int], known: set[str]
+) -> list[int]:
+    """An index is a leading column without a name, or is named as one."""
+    keep: list[int] = []
+    for place in places:
         name = grid.names[place]
-        is_edge = place in (*keep[:1], *keep[-1:])
-        could_be = (is_edge and not name) or _INDEX.fullmatch(name)
-        if could_be and len(keep) > 1 and (name or "column_1") not in known:
-            if _is_index(columns[place], named=bool(name), first=place == keep[0]) or (
-                known and place == keep[0]
-            ):
-                keep.remove(place)
-                grid.notes.append(f"column {place + 1} skipped: a row index")
+        could_be = _INDEX.fullmatch(name) or place in declared or not (name or keep)
+        could_be = could_be and len(places) > 1 and (name or f"column_{len(keep) + 1}") not in known
+        if could_be and (known or _is_index(grid.frame.to_series(place), named=bool(name))):
+            grid.notes.append(f"column {place + 1} skipped: a row index")
+        else:
+            keep.append(place)
     return keep
 
 
@@ -61,7 +69,7 @@ def _is_counter(numbers: pl.Series) -> bool:
     return numbers[0] in (0, 1) and (numbers.diff() == 1).all()
 
 
-def _is_index(column: pl.Series, *, named: bool, first: bool) -> bool:
+def _is_index(column: pl.Series, *, named: bool) -> bool:
     """Row numbers, perhaps filtered, shuffled or restarted; years and wider even steps are data."""
     numbers = _whole_numbers(column)
     if numbers is None or (numbers < 0).any():
@@ -72,7 +80,7 @@ def _is_index(column: pl.Series, *, named: bool, first: bool) -> bool:
     if named or numbers.is_between(1800, 2200).all() or (steps.n_unique() == 1 and steps[0] != 1):
         return False
     restarts = numbers.min() == 0 and cast(float, (steps == 1).mean()) >= 0.5
-    return (first or len(numbers) > 20) and (restarts or numbers.n_unique() == len(numbers))
+    return restarts or numbers.n_unique() == len(numbers)
 
 
 def is_identifier(name: str, values: pl.Series) -> bool:

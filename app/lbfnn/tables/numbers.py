@@ -1,5 +1,7 @@
 """Numbers as text: decimal marks, thousands marks and signs."""
 
+import math
+
 import polars as pl
 
 from lbfnn.tables.grid import spread_sample
@@ -25,8 +27,9 @@ def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
 
 
 def finite(values: pl.Series) -> pl.Series:
-    is_finite = values.is_finite()
-    return values if is_finite.all() else values.set(~is_finite.fill_null(True), None)
+    if math.isfinite(values.sum()):
+        return values
+    return values.set(~values.is_finite().fill_null(True), None)
 
 
 def _dressed(text: pl.Series, decimal: str) -> pl.Series:
@@ -72,7 +75,7 @@ def signs_of(text: pl.Series, values: pl.Series) -> list[str]:
 
 def is_code(text: pl.Series) -> bool:
     """Whether digits are labels: they have leading zeros, or more digits than a float holds."""
-    if text.str.contains_any([".", ","]).sum() > text.str.contains(r"^[^0-9]*$").sum():
+    if any(cells.str.contains(r"[0-9][.,]|[.,][0-9]").any() for cells in (text.head(100), text)):
         return False
     if text.str.contains(r"^0[0-9]+$").any() and not text.str.contains(r"^-[0-9]").any():
         return True

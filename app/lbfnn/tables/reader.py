@@ -90,7 +90,7 @@ def _query_column(conformer: Conformer, name: str) -> pl.Series:
     if name in conformer.request.known:
         with suppress(InvalidInput):
             return conformer.read(name)
-    return conformer.columns[name].raw.alias(name)
+    return conformer.columns[name].as_it_came().alias(name)
 
 
 def _grid(source: Source, request: Request) -> Grid:
@@ -146,14 +146,12 @@ def _refusing_damage() -> Iterator[None]:
     """The parsers of binary formats meet damage with errors of every class, and with panics."""
     try:
         yield
-    except (LbfnnError, KeyboardInterrupt, SystemExit, GeneratorExit):
+    except LbfnnError:
         raise
     except MemoryError:
         detail = "The table does not fit in memory once unpacked. Send fewer rows or columns."
         raise TooLarge("unpacked_too_large", detail) from None
-    except BaseException as error:
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-            raise
+    except (Exception, pl.exceptions.PanicException) as error:
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
         detail = f"The table is damaged or cut short ({cause}). Save it again and send it whole."
         raise InvalidInput("malformed_file", detail) from error

@@ -71,7 +71,7 @@ def _from_mapping(source: Mapping[Any, Any], request: Request) -> Grid:
         return read_objects(nested[0], request)
     if values and all(isinstance(value, Mapping) for value in values):
         return _from_rows(values, request) if _is_by_row(source) else _by_column(source, request)
-    if any(map(_is_list, values)) and not request.limits.check_shape(0, len(values)):
+    if any(map(_is_list, values)):
         return _from_columns(source, request)
     return _from_rows([source], request)
 
@@ -80,6 +80,8 @@ def _is_by_row(source: Mapping[Any, Mapping[Any, Any]]) -> bool:
     """Whether the outer keys of an object of objects are the row index."""
     outer, inner = list(source)[:20], list(next(iter(source.values())))[:20]
     indexes = [all(kind_of(str(key)) in ("number", "date") for key in k) for k in (outer, inner)]
+    if any(isinstance(cell, Mapping) for key in outer for cell in source[key].values()):
+        return True
     if indexes[0] != indexes[1]:
         return indexes[0]
 

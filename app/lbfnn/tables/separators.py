@@ -13,7 +13,7 @@ from lbfnn.tables.spelling import SPACES, VALUE_KINDS, kind_of
 WHITESPACE = "whitespace"
 NONE = "\x1f"  # the unit separator stands in where a text has one column
 # A quoted cell, or a run of characters with the unit in brackets that may follow it.
-SPACED_CELL = r'"(?:[^"]|"")*"|[^ \t]+(?: [(\[][^)\]0-9][^)\]]*[)\]])?'
+SPACED_CELL = r'"(?:[^"]|"")*"[^ \t]*|[^ \t]+(?: [(\[][^)\]0-9][^)\]]*[)\]])?'
 
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)
 _NAMED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, " ": WHITESPACE, WHITESPACE: WHITESPACE}
@@ -97,11 +97,15 @@ class _Trial:
             return False
         valued = 2 * sum(self._with_values()) >= len(self.alike)
         if self.separator == NONE:
-            return valued
+            words = [cells[0] for cells in self.alike if kind_of(cells[0]) == "word"]
+            return valued and not any(re.search("[,;\t]", word) for word in words)
         if self.separator == WHITESPACE:
             listed = 2 * sum(cells[0].endswith((",", ";")) for cells in self.alike)
+            # Under a one-word header, "Pump 1" is a label.
+            labels = len(self.rows[0]) == 1 and all(self._with_values())
+            labels = labels and len(self.alike[0]) == 2 and kind_of(self.alike[0][0]) == "word"
             uniform = len(self.alike) == len(self.rows) or (valued and len(self.alike) > 1)
-            return uniform and listed < len(self.alike)
+            return uniform and listed < len(self.alike) and not labels
         ends_alike = any(len(cells) > 1 for cells in self.rows[-3:])
         return 5 * len(self.alike) >= len(self.rows) or (ends_alike and len(self.alike) > 1)
 

@@ -30,7 +30,8 @@ Source: TypeAlias = Union[
 ]
 
 _FORMATS = "CSV, TSV, Excel, Parquet, Arrow or JSON, plain or in gzip"
-_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[{\[\]]|$)|\{\s*$)')
+# A comment or a code fence above JSON is a fault of the JSON, and no reason to read it as CSV.
+_JSON = re.compile(rb'\s*(?:(?://|```|#).*\n\s*)*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\[\]]|$))')
 _FOREIGN = {
     "a PDF document": rb"%PDF-",
     "HTML or XML": rb"(?i:\s*<(?:\?xml|!doctype|html|table))",
@@ -83,7 +84,7 @@ def _from_bytes(data: bytes, request: Request, *, packed: str | None = None) -> 
         grid = read_arrow(data, request)
     else:
         grid = _from_text(data, request)
-    grid.facts.setdefault("compression", packed) if packed else None
+    grid.facts["compression"] = grid.facts.get("compression") or packed
     return grid
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 Kind = Literal["empty", "missing", "number", "date", "boolean", "word"]
-VALUE_KINDS = ("number", "date", "boolean")
+VALUE_KINDS: tuple[Kind, ...] = ("number", "date", "boolean")
 
 SPACES = " \t\r\n\u00a0\u2007\u2009\u202f\u200b\ufeff"
 
@@ -31,7 +31,7 @@ def _number(decimal: str, thousands: str) -> str:
     return (
         rf"^(?:(?:{sign}{GAP}?{before}|{before}{sign}?){digits}{after}"
         rf"|{before}\({before}{digits}{after}\){after}"
-        rf"|(?:{grouped}|[0-9]+){decimal}[0-9]+-)$"
+        rf"|(?:{grouped}|[0-9]+)(?:{decimal}[0-9]+)?-)$"
     )
 
 

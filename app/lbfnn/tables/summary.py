@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from lbfnn.schemas.tables import Column, ColumnSpec, Histogram, TextKind
+from lbfnn.tables.labels import tally
 from lbfnn.tables.scale import as_cells, as_floats
 
 MOST_BINS = 32
@@ -17,9 +18,9 @@ BLOCK = 1 << 15  # values binned at a time, so that the work stays in the cache
 
 def summarise(spec: ColumnSpec, values: pl.Series) -> Column:
     fields: dict[str, Any] = {name: getattr(spec, name) for name in ColumnSpec.model_fields}
-    present = values.drop_nulls()
+    present = values.drop_nulls() if values.null_count() else values
     if spec.type == "category":
-        fields |= _tally(Counter(dict(present.rename("label").value_counts().iter_rows())))
+        fields |= _labels(tally(values))
     elif spec.type == "text":
         fields["text_kind"] = _text_kind(present)
     elif len(present):
@@ -34,7 +35,7 @@ def merged(old: Column, old_rows: int, new: Column, new_rows: int) -> Column:
         "day_first": new.day_first if old.day_first is None else old.day_first,
     }
     if old.type == "category":
-        update |= _tally(_counter(old) + _counter(new))
+        update |= _labels(_counter(old) + _counter(new))
     elif old.histogram and new.histogram:
         share = (new_rows - new.missing) / (old_rows + new_rows - update["missing"])
         update |= _merged_spread(old, new, share)
@@ -47,7 +48,7 @@ def _counter(column: Column) -> Counter[Any]:
     return Counter(dict(zip(column.categories or [], column.counts or [], strict=True)))
 
 
-def _tally(counts: Counter[Any]) -> dict[str, Any]:
+def _labels(counts: Counter[Any]) -> dict[str, Any]:
     labels = sorted(counts)
     return {"categories": labels, "counts": [counts[label] for label in labels]}
 

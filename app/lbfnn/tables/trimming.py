@@ -1,7 +1,7 @@
 """Rows under the header that are no data: blanks, comments, repeated headers, totals and notes."""
 
 import re
-from typing import cast
+from typing import Any, cast
 
 import polars as pl
 
@@ -29,18 +29,15 @@ def trim(grid: Grid, request: Request, short: pl.Series | None = None) -> None:
     if grid.frame.is_empty():
         return
     valued = {column.name for column in grid.frame if _holds_values(column)}
+    _drop_subtotals(grid, valued)
     empty = _empty_rows(grid.frame)
     _drop_foot(grid, valued, empty, short, request)
     empty = empty.head(grid.frame.height)
     _refuse_second_table(grid, valued, empty)
-    if request.is_query:
-        skip = _unasked(grid, empty, short)
-    else:
-        skip = _noted(grid, empty, "empty")
+    skip = _unasked(grid, empty, short) if request.is_query else _noted(grid, empty, "empty")
     for why, found in (
         ("the header again", _headers(grid, valued)),
         ("comments", _comments(grid, valued, short)),
-        ("subtotals", _subtotals(grid, valued)),
     ):
         skip = skip if found is None else skip | _noted(grid, found, why)
     if skip.any():
@@ -118,7 +115,7 @@ def _drop_foot(
 
 def _why_no_data(grid: Grid, row: int, valued: set[str], apart: bool, strict: bool) -> str | None:
     cells = _cells(grid, row)
-    name, first = next(iter(cells.items()))
+    name = next(iter(cells))
     words = {name: cell for name, cell in cells.items() if kind_of(cell) == "word"}
     label = next(((n, cell.lower()) for n, cell in words.items() if _is_statistic(cell)), None)
     if label and len(cells) > 1:
@@ -138,13 +135,15 @@ def _is_note(
     grid: Grid, row: int, cells: dict[str, str], misfit: bool, apart: bool, strict: bool
 ) -> bool:
     name, first = next(iter(cells.items()))
-    if not re.search(r"[^\W\d]{2}|^[-=*#\x1a]+$", first):
+    if not re.search(r"[^\W\d]{2}|^[-=*#`\x1a]+$", first):
         return False
     marked, sentence = _NOTE.match(first) is not None, first.count(" ") >= 2
     if grid.frame.width == 1:
         return misfit and (marked or sentence)
     if len(cells) > 1:
         few = len(cells) <= max(2, grid.frame.width // 2)
+        if apart and marked and (misfit or sentence):
+            return True
         return few and (marked or sentence) and (apart or (misfit and marked))
     if misfit:
         return apart or marked or sentence or not strict
@@ -169,8 +168,8 @@ def _numbers(grid: Grid, name: str, start: int, row: int) -> tuple[pl.Series, fl
     return None if column[-1] is None or above.is_empty() else (above, float(column[-1]))
 
 
-def _is_near(a: float, b: float, tolerance: float) -> bool:
-    return b != 0 and abs(a - b) <= tolerance * abs(b)
+def _is_near(value: float, target: Any, tolerance: float) -> bool:
+    return target != 0 and abs(value - target) <= tolerance * abs(target)
 
 
 def _is_summary(grid: Grid, row: int, valued: set[str], name: str, label: str) -> bool:
@@ -187,7 +186,7 @@ def _is_summary(grid: Grid, row: int, valued: set[str], name: str, label: str) -
         )
     if not _MEAN.fullmatch(label) or not _is_new(grid, row, name):
         return False
-    means = [_is_near(value, cast(float, above.mean()), 0.02) for above, value in pairs]
+    means = [_is_near(value, above.mean(), 0.02) for above, value in pairs]
     return 2 * sum(means) > len(means)
 
 
@@ -201,10 +200,9 @@ def _adds_up(grid: Grid, row: int, valued: set[str], cells: dict[str, str]) -> b
         if not _is_near(value, above.sum(), 1e-6) or (above != 0).sum() < 3:
             return False
         sums += 1
-    unlabelled = len(cells) < grid.frame.width
-    return (
-        sums >= 3 or (sums == 2 and (unlabelled or row >= 6)) or (sums and unlabelled and row >= 6)
-    )
+    # One column can add up by chance, as 1, 2, 3, 6 does. Gaps and a long table make that rare.
+    has_gaps = len(cells) < grid.frame.width
+    return sums > 0 and sums + has_gaps + (row >= 6) >= 3
 
 
 def _refuse_second_table(grid: Grid, valued: set[str], empty: pl.Series) -> None:
@@ -216,7 +214,8 @@ def _refuse_second_table(grid: Grid, valued: set[str], empty: pl.Series) -> None
         cells = _cells(grid, row)
         words = {cell for cell in cells.values() if kind_of(cell) == "word"}
         misfits = [name for name in valued if cells.get(name) in words]
-        if misfits and 1 < len(words) == len(cells) and list(cells.values()) != grid.names:
+        is_comment = any(word.startswith("#") for word in words)
+        if misfits and 1 < len(words) == len(cells) and words - set(grid.names) and not is_comment:
             detail = "starts a second table. Keep one table in each file or sheet."
             raise grid.error("several_tables", detail, row)
 
@@ -247,8 +246,8 @@ def _comments(grid: Grid, valued: set[str], short: pl.Series | None) -> pl.Serie
     )
 
 
-def _subtotals(grid: Grid, valued: set[str]) -> pl.Series | None:
-    """Rows labelled as totals that do sum the rows since the last such row."""
+def _drop_subtotals(grid: Grid, valued: set[str]) -> None:
+    """Drop the rows labelled as totals that do sum the rows since the last such row."""
     labels = [column for column in grid.frame[:, :2] if column.dtype == pl.String]
     found = [column.str.contains_any(["otal", "OTAL", "umme"]).arg_true() for column in labels]
     rows = sorted({row for part in found for row in part.head(500)})
@@ -260,6 +259,6 @@ def _subtotals(grid: Grid, valued: set[str]) -> pl.Series | None:
             if sums and 2 * sum(sums) >= len(sums):
                 subtotals.append(row)
             start = row + 1
-    if not subtotals:
-        return None
-    return pl.repeat(False, grid.frame.height, eager=True).scatter(subtotals, True)
+    if len(subtotals) > 1 or any(row < grid.frame.height - 4 for row in subtotals):
+        summed = pl.repeat(False, grid.frame.height, eager=True).scatter(subtotals, True)
+        grid.keep_rows(~_noted(grid, summed, "totals"))

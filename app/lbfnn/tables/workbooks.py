@@ -11,13 +11,15 @@ from lbfnn.errors import InvalidInput, listing
 from lbfnn.tables.grid import Grid, Request
 from lbfnn.tables.layout import HEAD_ROWS, Row, find_layout
 from lbfnn.tables.limits import ReadLimits
-from lbfnn.tables.numbers import EXACT, one_way_text
+from lbfnn.tables.numbers import one_way_text
 from lbfnn.tables.spelling import SPACES, VALUE_KINDS, kind_of
 from lbfnn.tables.trimming import trim
 
 _BYTES_PER_PLACE = 32  # what the parser allots to each place between the first and last cells
 _FILLED_CELL = re.compile(rb'c [^<>]*?\br="([A-Z]{1,3})([0-9]{1,8})"[^<>/]*>')
 _MOST_SHEETS_TRIED = 20
+# Where it matters whether a cell is text: 007, 1.234, a long code, or no finite number.
+_DOUBTFUL = r"^0[0-9]|^-?[1-9][0-9]{0,2}\.[0-9]{3}$|^[0-9]{16}|(?i:inf|nan)"
 
 
 def check_sheets(archive: zipfile.ZipFile, limits: ReadLimits) -> None:
@@ -55,8 +57,7 @@ def _extent(
 def read_workbook(data: bytes, format: str, request: Request) -> Grid:
     book = fastexcel.read_excel(data)
     name, text = _chosen_sheet(book, request)
-    numbers = _load(book, name, "float", request.limits)
-    numbers = pl.DataFrame([_typed(*pair) for pair in zip(numbers, text, strict=True)])
+    numbers = _typed_numbers(book, name, text, request.limits)
     text = pl.DataFrame([_exact(*pair) for pair in zip(numbers, text, strict=True)])
     layout = find_layout(_head(text, request), request)
     skipped = layout.data_line - 1
@@ -127,12 +128,18 @@ def _holds_table(head: list[Row], request: Request) -> bool:
     return len(wide) > 1 and not all(is_pair)
 
 
-def _typed(numbers: pl.Series, text: pl.Series) -> pl.Series:
-    """The cells that are numbers. The parser also converts booleans and text such as 007."""
-    converted = text.str.contains(r"^(?:0[0-9]|[^-0-9]|-?[0-9]+\.[0-9]*0$)") | (
-        (numbers.abs() >= EXACT) & ~text.str.ends_with("000")
-    )
-    return numbers.set(converted.fill_null(True), None)
+def _typed_numbers(
+    book: fastexcel.ExcelReader, name: str, text: pl.DataFrame, limits: ReadLimits
+) -> pl.DataFrame:
+    """The cells that are numbers. Asked for floats, the parser converts booleans and text too."""
+    numbers = _load(book, name, "float", limits)
+    pairs = list(zip(numbers, text, strict=True))
+    masks = [cells.is_in(["true", "false"]) for cells in text]
+    if any((floats.is_not_null() & cells.str.contains(_DOUBTFUL)).any() for floats, cells in pairs):
+        is_text = [truths.is_null() for truths in _load(book, name, "boolean", limits)]
+        masks = [a | b for a, b in zip(masks, is_text, strict=True)]
+    typed = zip(numbers, masks, strict=True)
+    return pl.DataFrame([floats.set(mask.fill_null(True), None) for floats, mask in typed])
 
 
 def _exact(numbers: pl.Series, text: pl.Series) -> pl.Series:
