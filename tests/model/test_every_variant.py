@@ -54,13 +54,13 @@ def test_units_do_not_matter(variant):
 @quick
 @given(scale=st.floats(1e-3, 1e3), shift=st.floats(-1e3, 1e3), order=st.permutations("aby"))
 def test_rescaling_shifting_and_column_order_do_not_matter(variant, scale, shift, order):
-    table = plane(150)
+    table, auto = plane(150), variant == "auto"
+    shift = shift / 1e4 if auto else shift  # `auto` treats columns that are never negative apart
     moved = table.select((pl.col(name) + shift) * scale for name in order)
-    if variant == "auto":  # it treats a column that is never negative differently, on purpose
-        moved = table.select((pl.col(name) + shift / 1e4) * scale for name in order)
-        shift /= 1e4
     found = answers(fit_y(moved, variant), moved) / scale - [shift, 0, shift]
-    assert found == pytest.approx(answers(fit_y(table, variant), table), abs=0.02)
+    # `auto` draws random numbers for each column, so another order acts like another seed.
+    tolerance = 0.05 if auto and order != list("aby") else 0.02
+    assert found == pytest.approx(answers(fit_y(table, variant), table), abs=tolerance)
 
 
 def test_a_row_answers_the_same_alone_and_in_a_batch(variant):

@@ -18,6 +18,12 @@ from lbfnn.errors import InvalidInput, LbfnnError
 from lbfnn.model.metrics import Examples
 from lbfnn.model.space import Scaling
 from lbfnn.model.state import State
+from lbfnn.numerics.auto.experts import Experts
+from lbfnn.numerics.auto.features import Features
+from lbfnn.numerics.auto.kriging import Kriging
+from lbfnn.numerics.auto.network import Auto, Refinement
+from lbfnn.numerics.auto.noise import Noise
+from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Network, require
 from lbfnn.numerics.rbf import Inputs, RbfMap, RbfNetwork
@@ -32,6 +38,13 @@ _PARTS: dict[str, type] = {
     "examples": Examples,
     "reference": Reference,
     "mixture": Mixture,
+    "auto": Auto,
+    "refinement": Refinement,
+    "features": Features,
+    "kriging": Kriging,
+    "experts": Experts,
+    "noise": Noise,
+    "grnn": Grnn,
     "rbf": RbfNetwork,
     "rbf inputs": Inputs,
     "rbf map": RbfMap,

@@ -29,7 +29,7 @@ def make_folds(
 ) -> Folds:
     group_by = validation.group_by if validation else None
     order_by = validation.order_by if validation else None
-    groups = _group_numbers(frame[group_by or modelled])
+    groups = _group_numbers(frame[group_by]) if group_by else _duplicates(frame[modelled])
     if group_by is None and order_by is None:
         order_by = _date_order(frame)
     if order_by is not None:
@@ -43,6 +43,16 @@ def make_folds(
     if not folds.of_row.any():
         raise one_group(group_by or ([order_by] if order_by else modelled))
     return folds
+
+
+def _duplicates(frame: pl.DataFrame) -> np.ndarray:
+    """Numbers equal rows alike, unless the columns have so few values that rows must repeat."""
+    combinations = 1
+    for column in frame:
+        combinations *= column.n_unique()
+        if combinations > len(frame):
+            return _group_numbers(frame)
+    return np.arange(len(frame))
 
 
 def _group_numbers(frame: pl.DataFrame) -> np.ndarray:

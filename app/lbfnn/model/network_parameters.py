@@ -6,12 +6,13 @@ import numpy as np
 
 from lbfnn.model.parameters import categories
 from lbfnn.model.space import Space
-from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.rbf import NUMBER, RbfNetwork
 
 
-def of_grnn(mixture: Mixture, space: Space) -> dict[str, Any]:
+def of_grnn(network: Grnn, space: Space) -> dict[str, Any]:
     """A centre for each row and a σ for each number, with what gaps add to σ²."""
+    mixture = network.mixture
     variances = mixture.widths.min(axis=0)
     extras = {
         "gap_variances": (mixture.widths - variances) * space.scale**2,

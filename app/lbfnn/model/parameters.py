@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from lbfnn.model.space import Space
+from lbfnn.numerics.auto.network import Auto
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.schemas.description import Outline
 
@@ -27,6 +28,18 @@ def of_mixture(mixture: Mixture, space: Space) -> dict[str, Any]:
         **categories(mixture, space),
         **({} if mixture.normalized else {"printed_recall": True}),
     }
+
+
+def of_auto(auto: Auto, space: Space) -> dict[str, Any]:
+    """The committee, as one list of components, and which columns are refined."""
+    refined = {
+        space.names[own.column]: {
+            "inputs": [space.names[column] for column in own.features.inputs],
+            "stored_rows": len(own.kriging.points),
+        }
+        for own in auto.refinements
+    }
+    return {**of_mixture(auto.mixture, space), "members": auto.mixture.sizes, "refined": refined}
 
 
 def numeric_columns(space: Space) -> tuple[list[str], np.ndarray]:

@@ -12,6 +12,7 @@ from lbfnn.model.space import Scaling, Space
 from lbfnn.model.variants import VARIANTS, joint_variants
 from lbfnn.numerics.mixture import JointNetwork
 from lbfnn.numerics.network import Network, require, require_array
+from lbfnn.numerics.rbf import RbfNetwork
 from lbfnn.numerics.reference import Reference
 from lbfnn.schemas.description import Description
 from lbfnn.schemas.tables import TableSummary
@@ -79,5 +80,7 @@ class State:
             self.reference.check(layout)
         else:
             require(description.inputs and description.targets, "the split is missing")
+            targets = self.space.slots_of(description.targets or ())
+            require(cast(RbfNetwork, self.network).targets == targets, "the targets do not match")
         for examples in self.examples:
             examples.check(self.space)

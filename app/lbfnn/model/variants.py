@@ -7,7 +7,10 @@ from typing import Any
 from lbfnn.errors import listing
 from lbfnn.model import network_parameters, parameters
 from lbfnn.model.space import Space
+from lbfnn.numerics.auto.network import Auto
+from lbfnn.numerics.auto.training import train_auto
 from lbfnn.numerics.grnn import train_grnn
+from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.moody_darken import train_moody_darken
 from lbfnn.numerics.network import Task, Trained
@@ -31,12 +34,19 @@ class Variant:
 
 
 VARIANTS: dict[VariantName, Variant] = {
+    "auto": Variant(
+        "A committee of elliptical networks, refined on the columns that gain by it.",
+        training.AutoParams,
+        train_auto,
+        parameters.of_auto,
+        Auto,
+    ),
     "grnn": Variant(
         "A Gaussian basis function on every row, with widths from leave-one-out error.",
         training.GrnnParams,
         train_grnn,
         network_parameters.of_grnn,
-        Mixture,
+        Grnn,
     ),
     "radial": Variant(
         "A few learned Gaussian basis functions, each with one width.",

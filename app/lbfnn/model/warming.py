@@ -4,6 +4,12 @@ import numpy as np
 
 from lbfnn.model.training import fit
 from lbfnn.model.variants import VARIANTS
+from lbfnn.numerics.auto.experts import Experts
+from lbfnn.numerics.auto.features import Features
+from lbfnn.numerics.auto.gates import STEP, Shape, parameter_count
+from lbfnn.numerics.auto.kriging import Kriging
+from lbfnn.numerics.auto.noise import CLUES, Noise
+from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.rbf import RbfMap
 from lbfnn.numerics.scaling import standardize
@@ -12,6 +18,7 @@ from lbfnn.numerics.scaling import standardize
 def warm_up(training: bool = False) -> None:
     """Make the query kernels ready and, with `training`, those that train every variant."""
     _warm_mixture()
+    _warm_refinement()
     RbfMap(np.ones((1, 1)), np.ones(1), np.ones(1), 0.0).at(np.ones((1, 1)))
     if training:
         rng = np.random.default_rng(0)
@@ -26,7 +33,20 @@ def _warm_mixture() -> None:
     one, wanted = np.ones((1, 1)), np.zeros(1, np.int64)
     mixture = Mixture(one[0], one, one, (), np.zeros((1, 0), np.int64), np.zeros(0))
     mixture.recall(z, wanted)
+    Grnn(mixture).recall(z, wanted)
     mixture.conditional_widths(z[0], wanted)
     marginals = mixture.marginals(z, 0)
     marginals.modes()
     marginals.curve()
+
+
+def _warm_refinement() -> None:
+    features = Features((0,), np.ones((1, 8)), np.zeros((0, 4)))
+    u = features.points(np.ones((1, 1)))[0]
+    Kriging(
+        np.ones(5), 1, u, u, np.zeros(2, np.int64), np.zeros(0, np.int64), np.ones((1, 0))
+    ).answer(u)
+    members = np.ones((1, parameter_count(Shape(features.terms, STEP, STEP, False))))
+    Experts(members, STEP, STEP, False, 0.0, 1.0).answer(features, u)
+    noise = Noise(0.0, np.zeros((3, CLUES)), np.ones((3, 1)))
+    noise.moments(u[0], np.zeros((1, CLUES)), (-np.inf, np.inf))

@@ -139,6 +139,27 @@ def _unlikely() -> InvalidInput:
     return InvalidInput("condition_too_unlikely", detail)
 
 
+def filled(mixture: Mixture, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`z` with each gap at its mean or likeliest label, and how much doubt each cell leaves.
+
+    The doubt is a number's variance, or half the chance that a label is wrong.
+    """
+    out, doubts, numbers = z.copy(), np.zeros(z.shape), mixture.layout.numbers
+    for wanted in (np.arange(numbers), *np.arange(numbers, z.shape[1])[:, None]):
+        rows = np.flatnonzero(np.isnan(z[:, wanted]).any(axis=1))
+        if len(rows):
+            values, doubt = mixture.recall(z[rows], wanted)[:2]
+            if wanted[0] >= numbers:
+                values, doubt = (
+                    values.argmax(axis=1)[:, None],
+                    (1 - values.max(axis=1)[:, None]) / 2,
+                )
+            cells = np.ix_(rows, wanted)
+            gaps = np.isnan(z[cells])
+            out[cells], doubts[cells] = np.where(gaps, values, z[cells]), np.where(gaps, doubt, 0)
+    return out, doubts
+
+
 def complete(mixture: Mixture, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """`z` with each gap drawn from its conditional distribution, a column at a time."""
     z = z.copy()

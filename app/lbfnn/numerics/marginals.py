@@ -1,6 +1,6 @@
 """One number's distribution in each of many rows: its quantiles, modes and density."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -35,9 +35,10 @@ class Marginals:
         """The probability, before clipping, of lying below values: (N, Q)."""
         return _evaluate(*self._arrays(), np.array(values, order="C"))
 
-    def covers(self, values: np.ndarray, share: float) -> np.ndarray:
+    def covers(self, values: np.ndarray, share: float, widening: float = 1.0) -> np.ndarray:
         """Whether each of values: (N,) lies within the central interval that holds `share`."""
-        below, tail = self.below(values[:, None])[:, 0], (1 - share) / 2
+        wide = self if widening == 1 else replace(self, variances=self.variances * widening)
+        below, tail = wide.below(values[:, None])[:, 0], (1 - share) / 2
         above_low = (below >= tail) | (values == self.upper)
         below_high = (below <= 1 - tail) | (values == self.lower)
         return above_low & below_high & (values >= self.lower) & (values <= self.upper)
@@ -60,6 +61,16 @@ class Marginals:
         edges = low + step * (np.arange(CURVE_POINTS + 1) - 0.5)
         below = np.where(edges < self.lower, 0, np.where(edges > self.upper, 1, self.below(edges)))
         return self._clipped(edges[:, :-1] + step / 2), np.maximum(np.diff(below), 0) / step
+
+    def with_rows(self, rows: np.ndarray, other: "Marginals") -> "Marginals":
+        """These distributions, with `other` in place of those of `rows`."""
+        parts = []
+        for ours, theirs, blank in zip(self._arrays(), other._arrays(), (0, 0, 1), strict=True):
+            part = np.full((len(ours), max(ours.shape[1], theirs.shape[1])), float(blank))
+            part[:, : ours.shape[1]], part[rows] = ours, blank
+            part[rows, : theirs.shape[1]] = theirs
+            parts.append(part)
+        return Marginals(parts[0], parts[1], parts[2], self.lower, self.upper)
 
     def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         weights, means, variances = map(

@@ -66,28 +66,31 @@ def _buffers(tiles: Tiles, size: int, wanted: int) -> tuple[np.ndarray, np.ndarr
 
 
 @inline
-def _censor(mean: Lanes, variance: Lanes, bound: float, side: float) -> tuple[Lanes, Lanes]:
-    """What clipping a normal at `bound` adds to its mean, and to its mean square about `mean`."""
-    std = sqrt(variance)
-    reach = minimum(maximum((bound - mean) * side / std, -1e100), 1e100)
-    beyond, height = normal(reach)
-    shift = reach * beyond + height
-    return shift * std * side, (reach * (reach * beyond + height) - beyond) * variance
+def clipped_moments(
+    mean: Lanes, variance: Lanes, lower: float, upper: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    """The mean and variance of a normal clipped to [lower, upper], and the share left unclipped."""
+    shift, square, inside = splat(0.0), variance, splat(1.0)
+    for bound, side in ((lower, 1.0), (upper, -1.0)):
+        if np.isfinite(bound):
+            std = sqrt(variance)
+            reach = minimum(maximum((bound - mean) * side / std, -1e100), 1e100)
+            beyond, height = normal(reach)
+            moved = reach * beyond + height
+            shift, inside = shift + moved * std * side, inside - beyond
+            square += (reach * moved - beyond) * variance
+    clipped = minimum(maximum(mean + shift, lower), upper)
+    return clipped, minimum(maximum(square - shift * shift, 0.0), variance), inside
 
 
 @kernel
 def _clip(moments: np.ndarray, size: int, slot: int, row: int, lower: float, upper: float) -> None:
-    """Replace each component's moments by those of its values clipped to [lower, upper]."""
     second = moments.shape[1] // 2 + slot
     for k in range(size):
         mean, variance = load(moments, (k, slot, row)), load(moments, (k, second, row))
-        shift, square = splat(0.0), variance
-        for bound, side in ((lower, 1.0), (upper, -1.0)):
-            if np.isfinite(bound):
-                moved, spread = _censor(mean, variance, bound, side)
-                shift, square = shift + moved, square + spread
-        store(moments, (k, slot, row), minimum(maximum(mean + shift, lower), upper))
-        store(moments, (k, second, row), minimum(maximum(square - shift * shift, 0.0), variance))
+        mean, variance, _ = clipped_moments(mean, variance, lower, upper)
+        store(moments, (k, slot, row), mean)
+        store(moments, (k, second, row), variance)
 
 
 @kernel

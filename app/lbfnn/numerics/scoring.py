@@ -49,6 +49,11 @@ def pinball(marginals: Marginals, actual: np.ndarray) -> np.ndarray:
     return np.maximum(_LEVELS * misses, (_LEVELS - 1) * misses).mean(axis=1)
 
 
+def scored_columns(layout: Layout) -> range:
+    """All the columns or, in a wide table, enough of them to compare networks by."""
+    return range(0, layout.width, -(-layout.width // _SCORED_COLUMNS))
+
+
 def conditional_loss(trials: Sequence[tuple[Mixture, np.ndarray]]) -> float:
     """The mean over columns of log(error), each answered from the others in held-out rows.
 
@@ -56,16 +61,16 @@ def conditional_loss(trials: Sequence[tuple[Mixture, np.ndarray]]) -> float:
     """
     layout, everything = trials[0][0].layout, np.vstack([z for _, z in trials])
     losses = []
-    for column in range(0, layout.width, -(-layout.width // _SCORED_COLUMNS)):
-        errors = np.concatenate([_errors(mixture, z, column) for mixture, z in trials])
-        if len(errors) and column < layout.numbers:
-            losses.append(errors.mean() / (np.nanstd(everything[:, column]) or 1))
-        elif len(errors):
-            losses.append(np.sqrt(errors.mean()))
+    for column in scored_columns(layout):
+        own = np.concatenate([_losses(mixture, z, column) for mixture, z in trials])
+        if len(own) and column < layout.numbers:
+            losses.append(own.mean() / (np.nanstd(everything[:, column]) or 1))
+        elif len(own):
+            losses.append(np.sqrt(own.mean()))
     return float(np.log(np.array(losses or [1]) + _GOOD_ENOUGH).mean())
 
 
-def _errors(mixture: Mixture, z: np.ndarray, column: int) -> np.ndarray:
+def _losses(mixture: Mixture, z: np.ndarray, column: int) -> np.ndarray:
     asked = z[~np.isnan(z[:, column])]
     actual = asked[:, column].copy()
     asked[:, column] = np.nan
@@ -74,7 +79,11 @@ def _errors(mixture: Mixture, z: np.ndarray, column: int) -> np.ndarray:
     return squared_errors(mixture.recall(asked, np.array([column])).mean, actual, True)
 
 
+def errors(mean: np.ndarray, actual: np.ndarray, category: bool) -> np.ndarray:
+    """mean - actual.  mean: (N, 1) or, for a category, its probabilities (N, labels)."""
+    return mean - (actual[:, None] == np.arange(mean.shape[1]) if category else actual[:, None])
+
+
 def squared_errors(mean: np.ndarray, actual: np.ndarray, category: bool) -> np.ndarray:
-    """mean: (N, 1) or, for a category, (N, labels), whose squared error is the Brier score."""
-    truth = actual[:, None] == np.arange(mean.shape[1]) if category else actual[:, None]
-    return ((mean - truth) ** 2).sum(axis=1)
+    """(N,). For a category this is the Brier score."""
+    return (errors(mean, actual, category) ** 2).sum(axis=1)

@@ -53,7 +53,7 @@ class RbfParams(Params):
     bias: StrictBool = True
     """Add a constant term. Without it, as in the paper, answers fall to 0 far from the data."""
     regularization: Regularization | None = None
-    """The ridge on the output weights. By default it is chosen from the data."""
+    """The ridge on all that is fitted to the targets. By default it is chosen from the data."""
 
 
 class MoodyDarkenParams(RbfParams):
@@ -84,7 +84,7 @@ class Validation(Input):
 class Training(Input):
     """What to train on a table."""
 
-    variant: VariantName = "elliptical"
+    variant: VariantName = "auto"
     params: dict[str, Any] = {}
     """The variant's parameters. Those left out are chosen from the data."""
     columns: list[str] | None = None

@@ -1,0 +1,61 @@
+"""Widens or narrows distributions until 90% intervals cover 90% of held-out values."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.network import Task
+from lbfnn.numerics.reference import thinned
+from lbfnn.numerics.threads import in_parallel
+
+_ROWS = (200, 1000)
+_WORK = 2e9  # multiply-adds, which decide how many rows are used
+_FACTORS = (0.4, 25.0)
+_PRIOR_ROWS = 20  # of belief that the factor is 1
+
+
+def calibrating_factor(coverage: Callable[[float], float], rows: int) -> float:
+    """The factor on variances at which `coverage` reaches 90%, nearer 1 where rows are few."""
+    low, high = np.log(_FACTORS)
+    for _ in range(7):
+        middle = (low + high) / 2
+        low, high = (middle, high) if coverage(np.exp(middle)) < 0.9 else (low, middle)
+    return float(np.exp((low + high) / 2 * rows / (rows + _PRIOR_ROWS)))
+
+
+def widening(
+    task: Task, committees: list[Mixture], rng: np.random.Generator, tick: Callable[[], None]
+) -> np.ndarray:
+    """`Mixture.widening`, calibrated with all and with half of the other cells known."""
+    numbers, width = task.layout.numbers, task.layout.width
+    each = int(np.clip(_WORK / (committees[0].cost * width), *_ROWS)) // len(committees)
+    folds = (np.flatnonzero(task.folds == fold) for fold in range(len(committees)))
+    rows = [task.z[rng.permutation(fold)[:each]] for fold in folds]
+    halves = [thinned(z, width // 2, rng) for z in rows]
+    known = np.linspace(0, 1, numbers) if numbers > 1 else np.ones(1)
+
+    def factors(column: int) -> np.ndarray:
+        tick()
+        half, whole = (_factor(committees, asked, rows, column) for asked in (halves, rows))
+        return np.exp(np.interp([*known, 1], [0, 0.5, 1], np.log([1, half, whole])))
+
+    return np.array(in_parallel(factors, range(numbers))).reshape(numbers, numbers + 1).T.copy()
+
+
+def _factor(
+    committees: list[Mixture], asked: list[np.ndarray], rows: list[np.ndarray], column: int
+) -> float:
+    trials = []
+    for committee, z, whole in zip(committees, asked, rows, strict=True):
+        known = ~np.isnan(whole[:, column])
+        z = z[known]
+        z[:, column] = np.nan
+        trials.append((committee.marginals(z, column), whole[known, column]))
+    count = sum(len(actual) for _, actual in trials)
+
+    def coverage(factor: float) -> float:
+        covered = sum(marginals.covers(actual, 0.9, factor).sum() for marginals, actual in trials)
+        return covered / max(count, 1)
+
+    return calibrating_factor(coverage, count)

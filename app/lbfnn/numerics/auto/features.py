@@ -1,0 +1,120 @@
+"""A refinement's inputs: skew evened out, and categories as codes or as 0/1 columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lbfnn.numerics.compiling import kernel
+from lbfnn.numerics.elementary import padded, scratch
+from lbfnn.numerics.network import Layout, require, require_array
+
+SKEWED = 1.0
+_SOFTNESS = (4, 2, 1, 0.5, 0.25, 0.12, 0.06, 0.03)
+_MOST_LABELS = 12
+_REACH = 1.0  # standard deviations beyond the training range, past which a refinement stands down
+
+
+def skewness(values: np.ndarray) -> float:
+    gaps = values - values.mean()
+    return float((gaps * gaps * gaps).mean() / max((gaps * gaps).mean() ** 1.5, 1e-100))
+
+
+@dataclass(frozen=True)
+class Features:
+    """u = (asinh((z - origin) / softness) - mean) / std for a skewed number, kept within limits."""
+
+    inputs: tuple[int, ...]
+    """Columns of z, in rising order."""
+    warps: np.ndarray
+    """(numbers, 8): origin, softness (0 for no warp), mean, std, limits of u, and limits of z."""
+    indicators: np.ndarray
+    """(labels, 4): the place in u, the label, the share of rows with it, and a scale."""
+
+    @classmethod
+    def of(cls, z: np.ndarray, layout: Layout, inputs: tuple[int, ...]) -> "Features":
+        warps = [_warp(z[:, column]) for column in inputs if column < layout.numbers]
+        indicators = [
+            (place, *indicator)
+            for place, column in enumerate(inputs)
+            if column >= layout.numbers
+            for indicator in _indicators(z[:, column])
+        ]
+        return cls(
+            inputs, np.array(warps).reshape(-1, 8), np.array(indicators, float).reshape(-1, 4)
+        )
+
+    @property
+    def numbers(self) -> int:
+        return len(self.warps)
+
+    @property
+    def terms(self) -> int:
+        return self.numbers + len(self.indicators) + 1
+
+    def points(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """u: (N, inputs), and each row's count of known cells, or -1 if its inputs do not serve."""
+        return _points(z, np.array(self.inputs), self.warps)
+
+    def design(self, u: np.ndarray) -> np.ndarray:
+        """(terms, padded(N)): the numbers, the indicators, and a constant."""
+        return _design(u, self.numbers, self.indicators)
+
+    def check(self, layout: Layout) -> None:
+        inputs = list(self.inputs)
+        require(inputs and inputs == sorted(set(inputs) & set(range(layout.width))), "bad inputs")
+        require_array(self.warps, (sum(c < layout.numbers for c in inputs), 8), "transforms")
+        require_array(self.indicators, (None, 4), "indicators")
+        require(np.isin(self.indicators[:, 0], range(len(inputs))).all(), "indicators overrun")
+
+
+def _warp(values: np.ndarray) -> list[float]:
+    """The mildest transform that leaves a column nearly symmetric."""
+    skew, low, high = skewness(values), values.min(), values.max()
+    origin, softness, warped = low if skew > 0 else high, 0.0, values
+    if abs(skew) > SKEWED and ((values > low) & (values < high)).any():
+        for softness in np.array(_SOFTNESS) * values.std():
+            warped = np.arcsinh((values - origin) / softness)
+            if abs(skewness(warped)) < SKEWED / 2:
+                break
+    mean, std = warped.mean(), warped.std() if high > low else 1.0
+    limits = (warped.min() - mean) / std - _REACH, (warped.max() - mean) / std + _REACH
+    return [origin, softness, mean, std, *limits, low - _REACH, high + _REACH]
+
+
+def _indicators(labels: np.ndarray) -> list[tuple[float, float, float]]:
+    found, counts = np.unique(labels, return_counts=True)
+    common = np.argsort(-counts, kind="stable")[: 1 if len(found) <= 2 else _MOST_LABELS]
+    return [(found[i], counts[i] / len(labels), 2 if len(found) <= 2 else 1.4) for i in common]
+
+
+@kernel
+def _points(z: np.ndarray, inputs: np.ndarray, warps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    u, known = np.empty((len(z), len(inputs))), np.zeros(len(z), np.int64)
+    for row in range(len(z)):
+        for j in range(z.shape[1]):
+            known[row] += not np.isnan(z[row, j])
+        for j in range(len(inputs)):
+            value = z[row, inputs[j]]
+            if np.isnan(value) or (j < len(warps) and not warps[j, 6] <= value <= warps[j, 7]):
+                known[row] = -1
+            if j < len(warps):
+                if warps[j, 1]:
+                    value = np.arcsinh((value - warps[j, 0]) / warps[j, 1])
+                value = min(max((value - warps[j, 2]) / warps[j, 3], warps[j, 4]), warps[j, 5])
+            u[row, j] = value
+    return u, known
+
+
+@kernel
+def _design(u: np.ndarray, numbers: int, indicators: np.ndarray) -> np.ndarray:
+    terms = numbers + len(indicators) + 1
+    x = scratch(terms * padded(len(u))).reshape(terms, padded(len(u)))
+    x.fill(0.0)
+    for row in range(len(u)):
+        for j in range(numbers):
+            x[j, row] = u[row, j]
+        for j in range(len(indicators)):
+            has = u[row, int(indicators[j, 0])] == indicators[j, 1]
+            x[numbers + j, row] = (has - indicators[j, 2]) * indicators[j, 3]
+        x[terms - 1, row] = 1.0
+    return x

@@ -1,0 +1,66 @@
+"""Trains `auto`: the committee, its calibration, and then the refinements."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from lbfnn.numerics.auto.calibration import widening
+from lbfnn.numerics.auto.committee import train_committees
+from lbfnn.numerics.auto.effort import EFFORTS, TRIAL, Effort
+from lbfnn.numerics.auto.network import Auto
+from lbfnn.numerics.auto.refining import Refined, refine
+from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.network import Task, Trained
+from lbfnn.numerics.threads import in_parallel
+from lbfnn.schemas.training import AutoParams
+
+_COMMITTEE_SHARE = 0.35  # of the progress
+
+
+def train_auto(task: Task, params: AutoParams) -> Trained:
+    effort, seed = EFFORTS[params.effort], params.seed
+    committees = _calibrated_committees(task, effort, seed)
+    columns = task.targets or _promising(task, committees, effort, seed)
+    care = effort.target if task.targets else effort.other
+
+    def one(place: int) -> Refined | None:
+        done = _COMMITTEE_SHARE + (1 - _COMMITTEE_SHARE) * (place + 0.2) / len(columns)
+        tick = partial(task.progress, done, "refining")
+        return refine(task, columns[place], committees, care, seed, tick)
+
+    kept = [found for found in in_parallel(one, range(len(columns))) if found]
+    *held_out, network = (
+        Auto(committee, tuple(found.refinements[place] for found in kept))
+        for place, committee in enumerate(committees)
+    )
+    return Trained(network, tuple(held_out))
+
+
+def _calibrated_committees(task: Task, effort: Effort, seed: int) -> list[Mixture]:
+    """One for each held-out fold, then one of all rows."""
+    held = np.cumsum(np.bincount(task.folds))
+    folds = range(min(int(np.searchsorted(held, effort.held_out_rows)) + 1, task.fold_count))
+    committees = train_committees(
+        task, folds, effort, seed, lambda done, stage: task.progress(_COMMITTEE_SHARE * done, stage)
+    )
+    committees = [replace(committee, bounds=task.bounds) for committee in committees]
+    tick = partial(task.progress, _COMMITTEE_SHARE, "calibrating")
+    factors = widening(task, committees[:-1], np.random.default_rng(seed), tick)
+    return [replace(committee, widening=factors) for committee in committees]
+
+
+def _promising(task: Task, committees: list[Mixture], effort: Effort, seed: int) -> tuple[int, ...]:
+    """The columns to refine: all or, in a wide table, those that a quick trial helps most."""
+    columns = range(task.layout.width if effort.others and task.layout.width > 1 else 0)
+    if len(columns) <= effort.others:
+        return tuple(columns)
+    tick = partial(task.progress, _COMMITTEE_SHARE, "choosing columns to refine")
+
+    def gain(column: int) -> float:
+        found = refine(task, column, [committees[0], committees[-1]], TRIAL, seed, tick)
+        return found.gain if found else 0.0
+
+    gains = in_parallel(gain, columns)
+    best = sorted(columns, key=lambda column: -gains[column])[: effort.others]
+    return tuple(sorted(column for column in best if gains[column] > 0))
