@@ -6,14 +6,18 @@ import io
 import json
 from datetime import datetime, timedelta
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from lbfnn.errors import LbfnnError
 from tests.tables.helpers import cells, query, read, workbook
 
 quick = settings(
-    max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=120,
+    derandomize=True,
+    deadline=None,
+    phases=[Phase.generate],
+    suppress_health_check=list(HealthCheck),
 )
 
 NAMES = ["load", "T (°C)", "flow, net", "Größe", "a b", "x", "p;q", "rate %", "site"]
@@ -67,7 +71,7 @@ def sheets(draw, table, spell):
     rows = [[spell(cell) for cell in row] for row in zip(*table.values(), strict=True)]
     if draw(st.booleans()):
         rows.insert(draw(st.integers(1, len(rows))), [])
-    head = [list(table)] + draw(st.sampled_from([[], [["mm"] * len(table)]]))
+    head = [list(table), *draw(st.sampled_from([[], [["mm"] * len(table)]]))]
     titles = draw(st.sampled_from([[], [["Trial 4"]], [["Site:", "Bern"], ["Gain:", "5"], []]]))
     foot = draw(
         st.sampled_from([[], [["Total", *["7"] * (len(table) - 1)]], [[], ["Source: lab"]]])

@@ -148,6 +148,16 @@ def test_workbook_cells_follow_the_rules_for_text():
     }
 
 
+def test_a_chart_sheet_is_passed_over():
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        chart = book.add_chart({"type": "line"})
+        chart.add_series({"values": "=data!$A$2:$A$3"})
+        book.add_chartsheet().set_chart(chart)
+        book.add_worksheet("data").write_column("A1", ["x", 1, 2])
+    assert cells(buffer.getvalue()) == {"x": [1, 2]}
+
+
 def test_the_choice_of_sheet():
     other = [["y", "z"], [1, 2], [3, 5]]
     data = workbook(hidden=["old"], old=other, empty=[], about=[["Read me"]], data=ROWS, more=other)

@@ -36,6 +36,7 @@ BODY = "1.5,10\n2.5,30\n4,20\n"
         "# x,y\n" + BODY,
         "# A sweep\n# x y\n1.5 10\n2.5 30\n4 20\n",
         "Sweep results\nx y\n1.5 10\n2.5 30\n4 20\n",
+        "# setting\n" * 400 + "x,y\n" + BODY,
         "x,y\nmm,kg\n" + BODY,
         "x,y\n[mm],[-]\n" + BODY,
         "x,y\n,°C\n" + BODY,
@@ -146,6 +147,12 @@ def test_the_names_are_found_among_several_header_rows():
     assert cells(spaced) == {"Time (s)": [1, 2], "Load [kN]": [2.5, 3.5]}
 
 
+def test_titles_and_spaced_names_over_whitespace():
+    assert read("Temp A  Temp B\n1.5  2.5\n3.5  4.5\n").frame.columns == ["Temp A", "Temp B"]
+    assert read("% comment\n1 2 3\n4 5 7\n").frame.shape == (2, 3)
+    assert read("Name: test\nRate: 5 Hz\n1.5\t2\n2.5\t3\n").frame.shape == (2, 2)
+
+
 def test_repeated_empty_and_pattern_like_names():
     table = read('a,a,a_2,,*,^b$,"two\nlines"\n1,2,3,x,5,6,7\n')
     assert table.frame.columns == ["a", "a_3", "a_2", "column_4", "*_", "^b$_", "two lines"]
@@ -187,6 +194,8 @@ def test_separators_and_quotes_inside_cells():
         "site,y\nnorth,1\nsouth,2\nwest,\n",
         "site,y\nnorth,1\nsouth,2\nupper east side,\n",
         "x,y\n0,0\n0,0\n0,0\n0,0\n0,0\n",
+        "x,note\n1,\n2,\n3,Total loss\n",
+        "item,y\nTotal carbon,5\nTotal sulfur,6\nTotal nitrogen,11\n",
         "part,y\n#1 pump,1\n#2 pump,2\n",
     ],
 )

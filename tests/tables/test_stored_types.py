@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from lbfnn.schemas.tables import TableSummary
-from lbfnn.tables import Codec, Table, like, read_more, rows_of, write_table
+from lbfnn.tables import Codec, Table, like, read_more, read_query, rows_of, write_table
 from tests.tables.helpers import query, read, refusal
 
 HEADER = "x;site;day;clock;ok;code;name\n"
@@ -25,7 +25,7 @@ CODEC = Codec(SUMMARY.columns, MODELLED, SUMMARY.reading)
 
 
 def test_the_summary_survives_json():
-    assert SUMMARY == TABLE.summary
+    assert TABLE.summary == SUMMARY
     assert SUMMARY.columns[4].categories == [False, True]
 
 
@@ -64,6 +64,7 @@ def test_query_files(text, expected):
         ("x\n1.5\n1e999\n", "unreadable_cell", "x", 3),
         ("x\n5%\n", "unreadable_cell", "x", 2),
         ("day\n01/25/2024\n", "unreadable_cell", "day", 2),
+        ("day\n2024-01-02T10:00Z\n2024-01-02T10:00+02:00\n", "unreadable_cell", "day", 3),
         ("ok\nmaybe\n", "unreadable_cell", "ok", 2),
         ("X,site\n1,north\n", "unknown_column", "X", None),
         ("1,north\n2,north\n", "missing_header", None, None),
@@ -72,6 +73,11 @@ def test_query_files(text, expected):
 def test_query_refusals(text, code, column, line):
     error = refusal(query, TABLE, text)
     assert (error.code, error.column, error.line) == (code, column, line)
+
+
+def test_rows_that_know_nothing_are_kept():
+    for source in ([{}, {}], b"[{}, {}]", pd.DataFrame(index=[4, 5]), b"x,site\n,\n,\n"):
+        assert read_query(source, SUMMARY.columns, SUMMARY.reading).height == 2
 
 
 def test_ignored_columns_are_never_an_error():

@@ -1,5 +1,6 @@
 """One column's cells read as a given type. Uploads, appends and queries all come through here."""
 
+import math
 from functools import cached_property
 
 import polars as pl
@@ -27,6 +28,8 @@ class Cells:
     def __init__(self, grid: Grid, place: int, request: Request) -> None:
         self.grid, self.request, self.name = grid, request, grid.names[place]
         self.raw = grid.frame.to_series(place)
+        if self.raw.dtype == pl.Float64 and math.isnan(self.raw.sum()):
+            self.raw = self.raw.fill_nan(None)
         self.is_text = self.raw.dtype == pl.String
         self.words = [word.strip(SPACES) for word in request.options.missing or []]
 
@@ -35,7 +38,7 @@ class Cells:
         """The cells as text without outer spaces. Empty ones are null."""
         raw = self.raw
         if raw.dtype.is_float():
-            return number_text(raw.fill_nan(None))
+            return number_text(raw)
         if not self.is_text:
             return as_iso(self.moments() if raw.dtype == pl.Datetime else raw).cast(pl.String)
         text = raw.str.strip_chars(SPACES)
@@ -157,7 +160,7 @@ def _without(text: pl.Series, unwanted: pl.Series) -> pl.Series:
     return text.set(unwanted.fill_null(False), None) if unwanted.any() else text
 
 
-def listed_markers(words: list[str], decimal: str | None) -> list[float]:
+def listed_markers(words: list[str]) -> list[float]:
     """The numbers among words that the caller calls "missing"."""
-    values = read_numbers(pl.Series(words, dtype=pl.String), decimal or ".")
+    values = read_numbers(pl.Series(words, dtype=pl.String).str.strip_chars(), ".")
     return sorted(set(values.drop_nulls()))

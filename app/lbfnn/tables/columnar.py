@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 
@@ -84,4 +85,7 @@ def _plain(column: pl.Series) -> pl.Series:
         return column.cast(pl.Float64)
     if dtype in (pl.Categorical, pl.Enum, pl.Decimal):
         return column.cast(pl.String)
+    if dtype == pl.Binary:  # some writers leave their text unmarked
+        with suppress(pl.exceptions.PolarsError):
+            return column.cast(pl.String)
     return column_of(column.to_list())

@@ -61,7 +61,7 @@ class Conformer:
     def _markers(self, cells: Cells, spec: ColumnSpec) -> list[float]:
         if spec.type != "number" or self.request.options.missing is None:
             return spec.markers
-        return listed_markers(cells.words, self.request.options.decimal)
+        return listed_markers(cells.words)
 
     def _values(self, cells: Cells, spec: ColumnSpec) -> pl.Series:
         if spec.type == "number":
@@ -86,7 +86,13 @@ class Conformer:
         return values
 
     def _dates(self, cells: Cells, spec: ColumnSpec) -> pl.Series:
-        if cells.raw.dtype in (pl.Date, pl.Datetime):
+        is_typed = cells.raw.dtype in (pl.Date, pl.Datetime)
+        is_local = getattr(cells.raw.dtype, "time_zone", None) not in (None, "UTC")
+        shifted = ([0] if is_local else []) if is_typed else cells.dates.shifted()
+        if len(shifted) and not spec.time_zone:
+            detail = "with a time zone, but the dataset's times have none. Give it without one."
+            raise cells.error("unreadable_cell", detail, shifted[0])
+        if is_typed:
             return cells.moments()
         if spec.day_first is None or self.request.options.day_first is not None:
             stored = self.request.stored.day_first if self.request.stored else None

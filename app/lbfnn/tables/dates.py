@@ -62,6 +62,11 @@ class Dates:
         zoned = set((timed["zone"].is_not_null() | timed["offset"].is_not_null()).unique())
         return zoned | self._iso_is_utc
 
+    def shifted(self) -> pl.Series:
+        """The rows of the cells whose offset from UTC is not zero."""
+        cells = self._rest.filter(self._parts["offset"].str.contains("[1-9]"))
+        return self.text.is_in(cells.implode()).arg_true()
+
     def read(self, order: Order) -> pl.Series:
         """The cells as dates in UTC, or null."""
         if self._rest.is_empty():
@@ -84,7 +89,7 @@ def _read_iso(text: pl.Series) -> tuple[pl.Series, set[bool]]:
     doubtful |= ~text.str.ends_with("Z") if zone else False
     if doubtful.any():
         values = values.scatter(doubtful.arg_true(), None)
-    return values, {bool(zone)} if joint else set()
+    return within_years(values), {bool(zone)} if joint else set()
 
 
 def _parts(cells: pl.Series, forms: tuple[str, ...]) -> pl.DataFrame:

@@ -15,12 +15,13 @@ from lbfnn.tables.separators import (
     named_separator,
     split,
 )
-from lbfnn.tables.spelling import VALUE_KINDS, kind_of
-from lbfnn.tables.splitting import Body
+from lbfnn.tables.spelling import SPACES, VALUE_KINDS, kind_of
+from lbfnn.tables.splitting import Body, usual_width
 from lbfnn.tables.trimming import is_blank, trim
 
 _HEAD_BYTES = 1 << 18
 _LONGEST_LINE = 1 << 23
+_MOST_COMMENTS = 1000
 
 
 def read_delimited(data: bytes, request: Request) -> Grid:
@@ -32,6 +33,8 @@ def read_delimited(data: bytes, request: Request) -> Grid:
     lines = _head_lines(data, request)
     separator = _separator(lines, request)
     head = list(split(_without_hash(lines), separator))
+    if separator == WHITESPACE:
+        head = _with_spaced_names(head, lines)
     request.limits.check_shape(0, max((len(row.filled) for row in head), default=0))
     layout = find_layout(head, request, by_spaces=separator == WHITESPACE)
     sample = [row for row in head if row.line >= layout.data_line and row.filled]
@@ -66,6 +69,7 @@ def _head_lines(data: bytes, request: Request) -> list[str]:
         request.limits.check_shape(0, max(map(line.count, b",;\t")) // 10)
         lines.append(line.decode().rstrip("\r\n").replace("\r", " ") + "\n")
         size += len(line)
+        skipped += line.startswith(b"#") and len(lines) < _MOST_COMMENTS
     return lines
 
 
@@ -75,6 +79,18 @@ def _separator(lines: list[str], request: Request) -> str:
         lines[0] = "\n"
     name = request.options.separator or (declared[1] if declared else None)
     return named_separator(name) if name else find_separator(lines, request)
+
+
+def _with_spaced_names(head: list[Row], lines: list[str]) -> list[Row]:
+    """Where wider gaps set the columns apart, a name may hold single spaces."""
+    width = usual_width([row for row in head[-30:] if row.filled])
+
+    def respaced(row: Row) -> Row:
+        names = re.split(r"\s{2,}|\t", lines[row.line - 1].strip(SPACES))
+        fits = len(row.cells) > width == len(names) and set(map(kind_of, names)) == {"word"}
+        return Row(row.line, names) if fits else row
+
+    return [respaced(row) for row in head]
 
 
 def _without_hash(lines: list[str]) -> list[str]:

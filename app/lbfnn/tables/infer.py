@@ -66,7 +66,7 @@ def _blank_markers(typed: dict[str, _Typed], grid: Grid, request: Request) -> No
         markers, notes = find_markers(numbers)
         grid.notes += notes
     else:
-        listed = listed_markers(request.options.missing, grid.facts["decimal"])
+        listed = listed_markers(request.options.missing)
         markers = dict.fromkeys(numbers, listed)
     for name, found in markers.items():
         typed[name].values, typed[name].spec["markers"] = without(numbers[name], found), found

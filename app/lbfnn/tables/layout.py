@@ -116,7 +116,9 @@ def _is_units(row: Row) -> bool:
 def _is_remark(row: Row) -> bool:
     """Whether a row is a setting such as `Site:,Denver`, or a comment."""
     first = row.filled[0]
-    return first.endswith((":", "=")) or (first.startswith("#") and kind_of(first) == "word")
+    return first.endswith((":", "=")) or (
+        first.startswith(("#", "%", "//")) and kind_of(first) == "word"
+    )
 
 
 class _Shape:
@@ -159,7 +161,8 @@ class _Shape:
     def titles(self) -> list[Row]:
         """The rows above a table that has no header."""
         for index, row in enumerate(self.rows):
-            is_title = kind_of(row.filled[0]) == "word" and not self._is_wide(row)
+            is_unlike = len(row.cells) != len(self.body[-1].cells) and not self._fit(row)[0]
+            is_title = kind_of(row.filled[0]) == "word" and (is_unlike or not self._is_wide(row))
             if not is_title and not _is_remark(row):
                 return self.rows[:index]
         return []
@@ -202,20 +205,22 @@ class _Shape:
 
     def _could_name(self, row: Row, by_spaces: bool) -> bool:
         if by_spaces:
-            return len(self.used) - len(row.cells) in (0, 1) and self._is_wide(row)
+            unnamed = len(self.used) - len(row.cells)  # R gives its row names no header
+            return unnamed == 0 or (unnamed == 1 and self._is_wide(row) and not _is_remark(row))
         named = self._is_wide(row) or (len(row.filled) > 1 and not _is_remark(row))
         fits, misfits = self._fit(row)
-        is_data = row is not self.rows[0] and self._has_failed_readings(row)
+        is_first = not any(self._is_wide(other) for other in self.rows if other.line < row.line)
+        is_data = not is_first and self._has_failed_readings(row)
         return named and misfits > 0 and not (fits and len(row.filled) <= 3) and not is_data
 
     def _has_failed_readings(self, row: Row) -> bool:
         """Whether a row without values is data all the same, such as `north,ERR`."""
         words = {place: row.at(place) for place in self.used if kind_of(row.at(place)) == "word"}
-        if any(other.cells == row.cells for other in self.rows if other is not row):
-            return all(map(_FAILURE.fullmatch, words.values()))
-        misfits = [word for place, word in words.items() if place in self.kinds]
-        recurs = any(word in self._column(place, row) for place, word in words.items())
-        return recurs or all(map(_FAILURE.fullmatch, misfits))
+        is_repeated = any(other.cells == row.cells for other in self.rows if other is not row)
+        recur = {p for p in words if not is_repeated and words[p] in self._column(p, row)}
+        misfits = set(words) & set(self.kinds)
+        failures = {place for place in misfits if _FAILURE.fullmatch(words[place])}
+        return misfits <= failures | recur or (len(misfits) == 1 and bool(recur))
 
     def _best(self, candidates: list[Row], by_spaces: bool) -> Row:
         """The row with most distinct names. Of equals, titles come before it and units after."""
@@ -297,7 +302,7 @@ class _Shape:
         if all(re.fullmatch(r":?-+:?|=+", cell) for cell in row.filled):  # a rule, or no units
             others = [other for other in self.rows if other.line > row.line]
             return len(row.filled) > 1 and not any(row.filled[0] in o.cells for o in others)
-        if _is_units(row) or not misfits:
+        if not misfits or _is_units(row) or _is_units(Row(0, list(map(row.at, self.kinds)))):
             return misfits > 0
         has_labels = any(row.at(place) for place in self.used - set(self.kinds))
         return not self._has_failed_readings(row) and (misfits > 1 or not has_labels)

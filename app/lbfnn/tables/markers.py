@@ -77,7 +77,8 @@ def _is_far(value: float, core: pl.Series) -> bool:
         return far and span > 0 and not prices
     if low >= 0 and value <= -99:
         # The only negative value stands out, even where the rest spread widely.
-        return _is_nines(value) or gap > cast(float, core.quantile(0.25)) - low
+        step = cast(float, core.filter(core > low).min() or -value) - low  # not -200, 0, 200
+        return _is_nines(value) or gap > max(cast(float, core.quantile(0.25)) - low, 3 * step)
     return gap > span and value < 2 * min(low, 0) and (value <= -99 or low >= 0)
 
 

@@ -151,7 +151,10 @@ def _refusing_damage() -> Iterator[None]:
     except MemoryError:
         detail = "The table does not fit in memory once unpacked. Send fewer rows or columns."
         raise TooLarge("unpacked_too_large", detail) from None
-    except (Exception, pl.exceptions.PanicException) as error:
+    except BaseException as error:
+        # Each Rust library has a panic class of its own.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
         detail = f"The table is damaged or cut short ({cause}). Save it again and send it whole."
         raise InvalidInput("malformed_file", detail) from error

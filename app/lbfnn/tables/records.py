@@ -169,8 +169,8 @@ def read_pandas(frame: Any, request: Request) -> Grid:
 
 
 def _pandas_column(column: Any) -> pl.Series:
-    if getattr(column.dtype, "tz", None) is not None:
-        naive = _pandas_column(column.dt.tz_convert("UTC").dt.tz_localize(None))
+    if str(getattr(column.dtype, "tz", None)) == "UTC":  # other zones come as text with offsets
+        naive = _pandas_column(column.dt.tz_localize(None))
         return naive.dt.replace_time_zone("UTC")
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufMm":
         array = column.to_numpy()

@@ -60,10 +60,11 @@ def _unquoted(cell: str) -> str:
 
 def find_separator(lines: list[str], request: Request) -> str:
     """The separator that splits most lines alike, under a header, and leaves no numbers joined."""
-    if len(lines) > _TRIAL_LINES:
-        lines = lines[: _TRIAL_LINES // 2] + lines[-_TRIAL_LINES // 2 :]
+    lines = lines[max((request.options.header_line or 0) - 1, 0) :]
     lines = [line for line in lines if line.strip(SPACES)]
     lines = lines[:1] + [line for line in lines[1:] if not line.startswith("#")]
+    if len(lines) > _TRIAL_LINES:
+        lines = lines[: _TRIAL_LINES // 2] + lines[-_TRIAL_LINES // 2 :]
     text = "".join(lines)
     present = [s for s in _CANDIDATES if s in text or (s == WHITESPACE and " " in text)]
     trials = [_Trial(lines, separator, request) for separator in (*present, NONE)]
@@ -112,7 +113,8 @@ class _Trial:
     def rank(self) -> tuple[bool, float, int]:
         cells = [cell for row in self.alike[-10:] for cell in row[:20]]
         joined = sum(kind_of(c) == "word" and bool(_JOINED_NUMBERS.search(c)) for c in cells)
-        has_header = not all(self._with_values())
+        rows = zip(self.alike, self._with_values(), strict=True)
+        has_header = any(not valued and not row[0].endswith(":") for row, valued in rows)
         return has_header, -round(joined / len(cells), 1), len(self.alike)
 
 

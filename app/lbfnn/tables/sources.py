@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import charset_normalizer
 import polars as pl
@@ -38,7 +38,7 @@ _FOREIGN = {
     "packed with bzip2, xz, zstd or 7-Zip": rb"BZh[1-9]1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf",
     "a form upload without a file": rb"--\S+\r\nContent-Disposition",
 }
-_WORKBOOKS = {"xl/workbook.xml": "xlsx", "content.xml": "ods"}
+_MOST_DEFLATED = 1032  # to 1
 
 
 def load(source: Any, request: Request) -> Grid:
@@ -72,8 +72,7 @@ def _file_bytes(path: Path, limits: ReadLimits) -> bytes:
 def _from_bytes(data: bytes, request: Request, *, packed: str | None = None) -> Grid:
     request.limits.check_bytes(len(data))
     if data.startswith(b"\x1f\x8b") and not packed:
-        unpacked = _unpack(gzip.GzipFile(fileobj=io.BytesIO(data)), request.limits)
-        return _from_bytes(unpacked, request, packed="gzip")
+        return _from_bytes(_gunzip(data, request.limits), request, packed="gzip")
     if data.startswith(b"PK\x03\x04"):
         grid = _from_zip(data, request, packed)
     elif data.startswith(b"\xd0\xcf\x11\xe0"):
@@ -88,27 +87,26 @@ def _from_bytes(data: bytes, request: Request, *, packed: str | None = None) -> 
     return grid
 
 
-def _unpack(stream: IO[bytes] | gzip.GzipFile, limits: ReadLimits) -> bytes:
+def _gunzip(packed: bytes, limits: ReadLimits) -> bytes:
     """A large stream is measured first, so that one past the limit is never held."""
+    declared = int.from_bytes(packed[-4:], "little")  # any number, in a file that is cut short
+    limits.check_bytes(declared if declared <= _MOST_DEFLATED * len(packed) else 0)
+    stream = gzip.GzipFile(fileobj=io.BytesIO(packed))
     data = stream.read(1 << 26)
     size = len(data)
     while block := stream.read(1 << 22):
         size += len(block)
         limits.check_bytes(size)
-    if size == len(data):
-        return data
-    stream.seek(0)
-    return stream.read()
+    return data if size == len(data) else gzip.decompress(packed)
 
 
 def _from_zip(data: bytes, request: Request, packed: str | None) -> Grid:
     archive = zipfile.ZipFile(io.BytesIO(data))
     request.limits.check_bytes(sum(member.file_size for member in archive.infolist()))
     names = [n for n in archive.namelist() if not re.search(r"/$|^__MACOSX/|\.DS_Store$", n)]
-    for name, format in _WORKBOOKS.items():
-        if name in names:
-            check_sheets(archive, request.limits)
-            return read_workbook(data, format, request)
+    if "xl/workbook.xml" in names:
+        check_sheets(archive, request.limits)
+        return read_workbook(data, "xlsx", request)
     if len(names) != 1 or packed:
         detail = f"The archive holds {listing(names, 5)}. Send one table: {_FORMATS}."
         raise InvalidInput("unsupported_format", detail)

@@ -35,7 +35,7 @@ class Body:
         self, data: bytes, separator: str, layout: Layout, sample: list[Row], request: Request
     ) -> None:
         self.request, self.first_line = request, layout.data_line
-        self.names = layout.header.cells if layout.header else [""] * _usual_width(sample)
+        self.names = layout.header.cells if layout.header else [""] * usual_width(sample)
         self.width = max([len(self.names), *(len(row.cells) for row in sample)])
         self.separator = NONE if separator == WHITESPACE else separator
         breaks = sum(int(np.count_nonzero(block == ord("\n"))) for block in _blocks(data))
@@ -98,8 +98,13 @@ class Body:
             return "text"
         if all(map(_WHOLE.fullmatch, cells)):
             return "whole"
-        plain = self.mark and all(map(_PLAIN[self.mark].fullmatch, cells))
-        return "fraction" if plain and any(self.mark in cell for cell in cells) else "text"
+        if (
+            self.mark
+            and all(map(_PLAIN[self.mark].fullmatch, cells))
+            and self.mark in "".join(cells)
+        ):
+            return "fraction"
+        return "text"
 
     def _has_leading_zeros(self) -> bool:
         """Whether any cell may be a code such as 007, which a parse as a number would spoil."""
@@ -199,7 +204,7 @@ def _blocks(data: bytes, overlap: int = 0) -> Iterator[np.ndarray]:
     return (codes[start : start + _BLOCK + overlap] for start in range(0, len(codes), _BLOCK))
 
 
-def _usual_width(sample: list[Row]) -> int:
+def usual_width(sample: list[Row]) -> int:
     widths = sorted(len(row.cells) for row in sample)
     return widths[len(widths) // 2] if widths else 1
 

@@ -13,6 +13,7 @@ FOOT_ROWS = 30
 
 _SUMS = r"(?:grand |sub[- ]?)?tota(?:ls?|le|al|ux)|sums?|(?:zwischen)?summe|gesamt|insgesamt|σ"
 _SUM = re.compile(rf"(?:.*\W)?(?:{_SUMS})(?:\W.*)?")
+_SUM_ALONE = re.compile(rf"(?:.*\W)?(?:{_SUMS})(?:[\W\d]*| (?:for|of|all)\b.*| ?\(.*)")
 _MEAN = re.compile(r"(?:mean|average|avg|mittelwert|durchschnitt|moyenne|overall)\W*")
 _OTHER_STATISTIC = re.compile(
     r"(?:min(?:imum)?|max(?:imum)?|median|count|n|sd|st\w*\.? ?dev\w*|std|variance|all)\W*"
@@ -107,7 +108,7 @@ def _drop_foot(
         if start is not None and row >= start:
             place = "last row" if row == foot[-1] else f"line {grid.line(row)}"
             grid.notes.append(f"{place} skipped: {'totals' if why == 'perhaps' else why}")
-        elif any(_SUM.fullmatch(cell.lower()) for cell in _cells(grid, row).values()):
+        elif any(_SUM_ALONE.fullmatch(cell[:60].lower()) for cell in _cells(grid, row).values()):
             grid.notes.append(f"line {grid.line(row)} kept: it is not the total of the rows above")
     if start is not None:
         grid.keep_first(start)
@@ -119,10 +120,11 @@ def _why_no_data(grid: Grid, row: int, valued: set[str], apart: bool, strict: bo
     words = {name: cell for name, cell in cells.items() if kind_of(cell) == "word"}
     label = next(((n, cell.lower()) for n, cell in words.items() if _is_statistic(cell)), None)
     if label and len(cells) > 1:
-        return "totals" if _is_summary(grid, row, valued, *label) else "perhaps"
+        is_sure = _is_summary(grid, row, valued, *label) or _adds_up(grid, row, cells)
+        return "totals" if is_sure else "perhaps"
     if name in words and _is_note(grid, row, cells, name in valued, apart, strict):
         return "a note"
-    return "totals" if _adds_up(grid, row, valued, cells) else None
+    return "totals" if _adds_up(grid, row, cells) else None
 
 
 def _is_statistic(cell: str) -> bool:
@@ -175,9 +177,9 @@ def _is_near(value: float, target: Any, tolerance: float) -> bool:
 def _is_summary(grid: Grid, row: int, valued: set[str], name: str, label: str) -> bool:
     """Whether a row with a label such as `Total` sums up the rest, or is a thing of that name."""
     if name in valued:
-        return True
+        return name == next(iter(_cells(grid, row))) or _SUM_ALONE.fullmatch(label) is not None
     pairs = [pair for other in valued if (pair := _numbers(grid, other, 0, row))]
-    if _SUM.fullmatch(label):
+    if _SUM_ALONE.fullmatch(label):  # not "total nitrogen"
         bare = re.fullmatch(rf"(?:{_SUMS})\W*", label) is not None and _is_new(grid, row, name)
         return any(
             (len(above) > 1 and _is_near(value, above.sum(), 0.005))
@@ -190,8 +192,8 @@ def _is_summary(grid: Grid, row: int, valued: set[str], name: str, label: str) -
     return 2 * sum(means) > len(means)
 
 
-def _adds_up(grid: Grid, row: int, valued: set[str], cells: dict[str, str]) -> bool:
-    """Whether a row without such a label holds the exact sums of the rows above it."""
+def _adds_up(grid: Grid, row: int, cells: dict[str, str]) -> bool:
+    """Whether a row holds the exact sums of the rows above it."""
     sums = 0
     for name in (name for name, cell in cells.items() if kind_of(cell) == "number"):
         above, value = _numbers(grid, name, 0, row) or (pl.Series([0.0]), 1.0)
@@ -253,7 +255,7 @@ def _drop_subtotals(grid: Grid, valued: set[str]) -> None:
     rows = sorted({row for part in found for row in part.head(500)})
     start, subtotals = 0, []
     for row in rows if len(rows) < 500 else []:
-        if any(_SUM.fullmatch(cell[:60].lower()) for cell in _cells(grid, row).values()):
+        if any(_SUM_ALONE.fullmatch(cell[:60].lower()) for cell in _cells(grid, row).values()):
             pairs = [pair for name in valued if (pair := _numbers(grid, name, start, row))]
             sums = [_is_near(value, above.sum(), 1e-3) for above, value in pairs]
             if sums and 2 * sum(sums) >= len(sums):
