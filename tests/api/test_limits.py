@@ -50,7 +50,7 @@ def leftovers(server):
         (PREDICT, "text/plain", 6 * MIB + 1),
         (PREDICT, "application/json", 5 * MIB + 1),
         ("/v2/models/mixes/infer", "application/octet-stream", 5 * MIB + 1),
-        ("/v1/jobs", "application/json", MIB + 1),
+        ("/v1/jobs", "application/json", MIB // 4 + 1),
     ],
 )
 def test_a_body_past_its_limit_is_refused_before_its_end(guarded, path, content_type, size):

@@ -1,8 +1,8 @@
 """Who may make a call: a key's holder, this machine's user, or whoever the host lets in."""
 
-import asyncio
 import inspect
 import re
+from asyncio import to_thread
 from collections.abc import Awaitable, Callable
 from functools import partial
 
@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from lbfnn.errors import Forbidden, Unauthorized
-from lbfnn.schemas.keys import SCOPES, Key, Scope
+from lbfnn.schemas.keys import SCOPES, Scope
 from lbfnn.services.runtime import Runtime
 
 Authorize = Callable[[Request, Scope], Awaitable[bool] | bool]
@@ -40,21 +40,14 @@ class Guard:
         keyless = self._access == "local" and not self._catalog.ever_had_keys
         if keyless and not self._foreign(request):
             return
-        key = await self._key(request.scope["lbfnn.headers"].get(b"authorization", b""))
-        if key is None:
+        secret, catalog = _bearer(request), self._catalog
+        key = secret and (catalog.peek_key(secret) or await to_thread(catalog.find_key, secret))
+        if not key:
             raise self._refusal(request, keyless)
         request.scope["lbfnn.key_id"] = key.id
         if SCOPES.index(key.scope) < SCOPES.index(needed):
             detail = f"This call needs a key of scope {needed!r}, and yours has {key.scope!r}."
             raise Forbidden("insufficient_scope", detail)
-
-    async def _key(self, authorization: bytes) -> Key | None:
-        scheme, _, secret = authorization.decode("latin-1").partition(" ")
-        if scheme.lower() != "bearer":
-            return None
-        secret = secret.strip()
-        catalog = self._catalog
-        return catalog.peek_key(secret) or await asyncio.to_thread(catalog.find_key, secret)
 
     def _foreign(self, request: Request) -> str | None:
         """What shows that a request may come from another machine, or from a web page."""
@@ -81,6 +74,11 @@ class Guard:
             detail = "The key is unknown or revoked. Send one as 'Authorization: Bearer KEY'."
             return Unauthorized("invalid_key", detail)
         return Unauthorized("key_required", "Send a key as 'Authorization: Bearer KEY'.")
+
+
+def _bearer(request: Request) -> str:
+    header = request.scope["lbfnn.headers"].get(b"authorization", b"").decode("latin-1")
+    return header[7:].strip() if header[:7].lower() == "bearer " else ""
 
 
 async def _ask_host(authorize: Authorize, request: Request, needed: Scope) -> None:

@@ -19,7 +19,7 @@ from lbfnn.model import Model
 T = TypeVar("T")
 
 SMALL_BYTES = 16 * 1024  # parsed in less time than it takes to hand work to a thread
-OPTIONS_BYTES = 1024 * 1024  # each wrong value costs its validator a few hundred bytes
+OPTIONS_BYTES = 256 * 1024  # each wrong value costs its validator a few hundred bytes
 LARGE_BYTES = 4 * 1024 * 1024
 LARGE_CELLS = 1_000_000
 _LARGE_SECONDS = 1.0

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from lbfnn.api.access import Authorize, Guard
 from lbfnn.api.metrics import Meter
+from lbfnn.api.pooling import Pool
 from lbfnn.api.request_log import RequestLog
 from lbfnn.services.runtime import Runtime
 from lbfnn.settings import Settings
@@ -23,6 +24,7 @@ class Context:
         self.runtime = Runtime(settings)
         self.guard = Guard(self.runtime, authorize)
         self.meter = Meter(settings.metrics_dir)
+        self.pool = Pool(self.meter)
         self.request_log = RequestLog(settings)
         self.threads = ThreadPoolExecutor(settings.max_large_requests + _SPARE_THREADS, "lbfnn")
         self.places = asyncio.Semaphore(settings.max_large_requests)

@@ -43,8 +43,16 @@ def _preferred(accept: bytes) -> TableFormat | None:
     return max(ranked, key=lambda choice: choice[0], default=(None, None))[1]
 
 
-def json_response(content: Any) -> Response:
-    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
+class JsonResponse(Response):
+    """A 200 with JSON, made without the general work of `Response`."""
+
+    status_code = 200
+    background = None
+
+    def __init__(self, content: Any) -> None:
+        self.body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+        length = b"%d" % len(self.body)
+        self.raw_headers = [(b"content-type", b"application/json"), (b"content-length", length)]
 
 
 def table_response(frame: pl.DataFrame, format: TableFormat, headers: dict[str, str]) -> Response:

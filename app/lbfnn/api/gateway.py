@@ -78,18 +78,7 @@ class Gateway:
         context = self._context
         method = scope["method"] if scope["method"] in _METHODS else "other"
         context.meter.count_request(method, scope.get("lbfnn.route", "other"), status, seconds)
-        if not context.request_log.enabled:
-            return
-        entry = {
-            "request_id": scope["lbfnn.request_id"],
-            "method": method,
-            "path": scope["path"][:300],
-            "status": status,
-            "ms": int(seconds * 1e6) / 1e3,
-            "key_id": scope.get("lbfnn.key_id"),
-            "code": scope.get("lbfnn.code"),
-        }
-        context.request_log.add(entry)
+        context.request_log.add(scope, status, seconds)
 
 
 def _log_fault(error: Exception, request_id: str) -> None:

@@ -5,9 +5,11 @@ import logging
 import os
 import sys
 from datetime import UTC, datetime
+from time import time
 from typing import Any
 
 import orjson
+from starlette.types import Scope
 
 from lbfnn.settings import Settings
 
@@ -16,6 +18,7 @@ log = logging.getLogger("lbfnn.api")
 # A write of at most this size reaches a pipe whole, so the lines of several processes never mix.
 _ATOMIC_BYTES = 4096
 _DELAY_SECONDS = 0.1
+_MOST_PENDING = 64
 _OPTIONS = orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z
 
 
@@ -23,34 +26,46 @@ class RequestLog:
     """JSON goes to standard error in batches: a `logging` record costs as much as a prediction."""
 
     def __init__(self, settings: Settings) -> None:
-        self.enabled = settings.log_requests and settings.log_level in ("debug", "info")
+        self._enabled = settings.log_requests and settings.log_level in ("debug", "info")
         self._as_json = settings.log_format == "json"
-        self._pid = os.getpid()
-        self._pending = bytearray()
-        self._timer: asyncio.TimerHandle | None = None
+        self._pending: list[tuple[float, Scope, int, float]] = []
 
-    def add(self, entry: dict[str, Any]) -> None:
-        if not self._as_json:
-            log.info("request", extra=entry)
+    def add(self, scope: Scope, status: int, seconds: float) -> None:
+        if not self._enabled:
             return
-        head = {
-            "time": datetime.now(UTC),
-            "level": "info",
-            "logger": log.name,
-            "pid": self._pid,
-            "message": "request",
-        }
-        line = orjson.dumps(head | entry, option=_OPTIONS)
-        if len(self._pending) + len(line) > _ATOMIC_BYTES:
-            self._write()
-        self._pending += line
-        if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_DELAY_SECONDS, self.flush)
+        if not self._as_json:
+            log.info("request", extra=_fields(scope, status, seconds))
+            return
+        self._pending.append((time(), scope, status, seconds))
+        if len(self._pending) == 1:
+            asyncio.get_running_loop().call_later(_DELAY_SECONDS, self.flush)
+        elif len(self._pending) == _MOST_PENDING:
+            self.flush()
 
     def flush(self) -> None:
-        self._timer = None
-        self._write()
+        pending, self._pending, batch = self._pending, [], bytearray()
+        common = {"level": "info", "logger": log.name, "pid": os.getpid(), "message": "request"}
+        for ended, scope, status, seconds in pending:
+            entry = {"time": datetime.fromtimestamp(ended, UTC), **common}
+            line = orjson.dumps(entry | _fields(scope, status, seconds), option=_OPTIONS)
+            if len(batch) + len(line) > _ATOMIC_BYTES:
+                _write(batch)
+            batch += line
+        _write(batch)
 
-    def _write(self) -> None:
-        text, self._pending = self._pending.decode(), bytearray()
-        print(text, end="", file=sys.stderr, flush=True)
+
+def _fields(scope: Scope, status: int, seconds: float) -> dict[str, Any]:
+    return {
+        "request_id": scope["lbfnn.request_id"],
+        "method": scope["method"],
+        "path": scope["path"][:300],
+        "status": status,
+        "ms": int(seconds * 1e6) / 1e3,
+        "key_id": scope.get("lbfnn.key_id"),
+        "code": scope.get("lbfnn.code"),
+    }
+
+
+def _write(batch: bytearray) -> None:
+    print(batch.decode(), end="", file=sys.stderr, flush=True)
+    batch.clear()

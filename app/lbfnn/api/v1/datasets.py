@@ -12,8 +12,8 @@ from lbfnn.api.call import LARGE_CELLS, Call
 from lbfnn.api.formats import (
     TABLE_ANSWERS,
     TABLE_FILES,
+    JsonResponse,
     TableFormat,
-    json_response,
     table_response,
     wanted_format,
 )
@@ -147,4 +147,4 @@ def _rows_response(
         return table_response(frame, format, {})
     following = rows.start + len(rows) * rows.step
     cursor = str(following) if following < total else None
-    return json_response({"items": rows_of(frame, dataset.columns), "next": cursor, "total": total})
+    return JsonResponse({"items": rows_of(frame, dataset.columns), "next": cursor, "total": total})

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from lbfnn.api.call import Call
-from lbfnn.api.formats import BYTES, FORM, json_response
+from lbfnn.api.formats import BYTES, FORM, JsonResponse
 from lbfnn.api.routing import Routes
 from lbfnn.api.uploads import receive_upload
 from lbfnn.api.v1.parameters import IdempotencyKey, Ref
@@ -77,7 +77,7 @@ def get_dependence(call: Call, ref: Ref) -> Dependence:
 @routes.get("/v1/models/{ref}/parameters", needs="train", response_model=dict[str, Any])
 def get_parameters(call: Call, ref: Ref) -> Response:
     """The network, in the data's units. Its fields depend on the variant."""
-    return json_response(call.runtime.models.get(ref).parameters())
+    return JsonResponse(call.runtime.models.get(ref).parameters())
 
 
 @routes.get("/v1/models/{ref}/held-out", needs="train")

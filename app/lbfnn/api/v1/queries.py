@@ -14,8 +14,8 @@ from lbfnn.api.call import Call, effort_of
 from lbfnn.api.formats import (
     TABLE_ANSWERS,
     TABLE_FILES,
+    JsonResponse,
     TableFormat,
-    json_response,
     table_response,
     wanted_format,
 )
@@ -73,6 +73,10 @@ async def predict(call: Call) -> Response:
     model = await call.model(call.path_params["ref"])
     rows, options = await read_question(call, model, queries.PredictOptions)
     quick = await call.weigh(model, len(rows), effort_of(options))
+    if quick and isinstance(rows, list) and not wanted_format(call):
+        shared = await call.context.pool.predict(model, rows, options)
+        if shared:
+            return JsonResponse(shared)
     return await _answer(call, model, partial(model.predict, rows, **options), quick)
 
 
@@ -115,14 +119,14 @@ async def evaluate(call: Call) -> Response:
     if format := wanted_format(call):
         lines = [{"column": name, **dict(metrics)} for name, metrics in evaluation.metrics.items()]
         return _table(model, pl.DataFrame(lines, schema=_METRICS), format)
-    return json_response(evaluation.model_dump(mode="json"))
+    return JsonResponse(evaluation.model_dump(mode="json"))
 
 
 def _imputed(model: Model, rows: Rows, options: dict[str, Any]) -> Answer:
     """The cells of left-out columns come back unread, so they too must be plain values."""
     answer = model.impute(rows, **options)
-    for name in answer.ignored if isinstance(rows, list) else ():
-        for index, row in enumerate(rows):
+    for name in answer.ignored:
+        for index, row in enumerate(rows if isinstance(rows, list) else []):
             if isinstance(row.get(name), list | dict):
                 detail = f"Row {index} holds a list or an object in {name!r}. Send one value."
                 raise InvalidInput("unreadable_cell", detail, column=name, row=index)
@@ -142,7 +146,7 @@ def _shaped(
     answer = ask()
     if format:
         return _table(model, answer.to_frame(), format), answer
-    return json_response(answer.to_dict()), answer
+    return JsonResponse(answer.to_dict()), answer
 
 
 def _table(model: Model, frame: pl.DataFrame, format: TableFormat) -> Response:

@@ -107,26 +107,27 @@ def _from_request(
     if options and (twice := options.keys() & request.keys()):
         detail = f"{listing(twice)} is in both the body and the query string. Give it once."
         raise InvalidInput("invalid_request", detail)
-    check_size(_size(request), OPTIONS_BYTES)
-    if not request.keys() <= _fields(schema):  # the model checks the values
-        unknown = listing(name[:200] for name in request.keys() - _fields(schema))
-        taken = listing(["rows", *schema.model_fields])
-        raise InvalidInput(
-            "invalid_request", f"There is no field {unknown}. The call takes {taken}."
-        )
+    if request:
+        _check_options(request, schema)
     return rows, options | request
+
+
+def _check_options(options: dict[str, Any], schema: type[BaseModel]) -> None:
+    """Check their size and their names. The model checks their values."""
+    try:
+        check_size(len(orjson.dumps(options)), OPTIONS_BYTES)
+    except orjson.JSONEncodeError:
+        raise InvalidInput("invalid_request", "The options are nested too deeply.") from None
+    if not options.keys() <= _fields(schema):
+        unknown = listing(name[:200] for name in options.keys() - _fields(schema))
+        taken = listing(["rows", *schema.model_fields])
+        detail = f"There is no field {unknown}. This call takes {taken}."
+        raise InvalidInput("invalid_request", detail)
 
 
 @cache
 def _fields(schema: type[BaseModel]) -> set[str]:
     return set(schema.model_fields)
-
-
-def _size(options: dict[str, Any]) -> int:
-    try:
-        return len(orjson.dumps(options))
-    except orjson.JSONEncodeError:
-        raise InvalidInput("invalid_request", "The options are nested too deeply.") from None
 
 
 def _from_query(query: QueryParams, schema: type[BaseModel]) -> dict[str, Any]:

@@ -6,15 +6,17 @@ from typing import Any
 
 from lbfnn.errors import InvalidInput, unknown_column
 from lbfnn.model import Model
-from lbfnn.schemas.inference import Datatype, TensorMetadata
+from lbfnn.schemas.inference import Datatype, InputTensor, RequestedOutput, TensorMetadata
 from lbfnn.schemas.tables import Column
 
 EXTRAPOLATING = ":extrapolating"
 _QUANTILE = re.compile(r"(?s)(.*):q(0\.\d+)")
 
 
-def default_outputs(model: Model, inputs: Sequence[str]) -> list[str]:
-    return [*(c.name for c in model.columns if c.name not in inputs), EXTRAPOLATING]
+def default_outputs(model: Model, inputs: Sequence[InputTensor]) -> list[RequestedOutput]:
+    known = {tensor.name for tensor in inputs}
+    names = [column.name for column in model.columns if column.name not in known]
+    return [RequestedOutput(name=name) for name in (*names, EXTRAPOLATING)]
 
 
 def options_for(model: Model, outputs: Sequence[str]) -> dict[str, Any]:

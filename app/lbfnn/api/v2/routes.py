@@ -10,14 +10,14 @@ from fastapi import Depends
 from starlette.responses import Response
 
 from lbfnn.api.call import SMALL_BYTES, Call, effort_of
-from lbfnn.api.formats import BYTES, json_response
+from lbfnn.api.formats import BYTES, JsonResponse
 from lbfnn.api.health import readiness
 from lbfnn.api.routing import Routes
 from lbfnn.api.v2 import outputs, tensors
 from lbfnn.errors import InvalidInput, unknown_column
 from lbfnn.model import Answer, Model
 from lbfnn.schemas import inference
-from lbfnn.schemas.base import validated
+from lbfnn.schemas.base import Row, validated
 from lbfnn.schemas.inference import InferenceRequest, RequestedOutput
 
 routes = Routes("open inference")
@@ -92,14 +92,14 @@ async def v2_get_model(call: Call) -> Response:
         inputs=outputs.describe_inputs(model),
         outputs=outputs.describe_outputs(model),
     )
-    return json_response(metadata.model_dump())
+    return JsonResponse(metadata.model_dump())
 
 
 @_on_model("GET", "/ready", response_model=inference.ModelReady)
 async def v2_get_model_ready(call: Call) -> Response:
     """Load the model, if it is not loaded yet."""
     model = await _model(call)
-    return json_response({"name": model.model.partition("@")[0], "ready": True})
+    return JsonResponse({"name": model.model.partition("@")[0], "ready": True})
 
 
 @_on_model(
@@ -118,9 +118,7 @@ async def v2_infer(call: Call) -> Response:
     length = _json_length(call, len(body))
     message, binary = await call.parse(body[:length]), memoryview(body)[length:]
     request, known = await call.compute(_decoded, message, binary, quick=len(body) <= SMALL_BYTES)
-    wanted = request.outputs or [
-        RequestedOutput(name=name) for name in outputs.default_outputs(model, known.columns)
-    ]
+    wanted = request.outputs or outputs.default_outputs(model, request.inputs)
     options = outputs.options_for(model, [output.name for output in wanted])
     quick = await call.weigh(model, len(known), effort_of(options))
 
@@ -146,7 +144,7 @@ def _json_length(call: Call, size: int) -> int:
     return int(length)
 
 
-def _decoded(message: Any, binary: memoryview) -> tuple[InferenceRequest, pl.DataFrame]:
+def _decoded(message: Any, binary: memoryview) -> tuple[InferenceRequest, list[Row] | pl.DataFrame]:
     request = validated(InferenceRequest, message)
     return request, tensors.decode(request.inputs, binary)
 
@@ -163,7 +161,7 @@ def _encoded(
     if request.id is not None:
         message["id"] = request.id
     if not any("parameters" in tensor for tensor, _ in parts):
-        return json_response(message)
+        return JsonResponse(message)
     head = orjson.dumps(message)
     body = b"".join([head, *(data for _, data in parts)])
     return Response(body, headers={JSON_LENGTH: str(len(head))}, media_type=BYTES)

@@ -7,10 +7,14 @@ import numpy as np
 import polars as pl
 
 from lbfnn.errors import InvalidInput
+from lbfnn.schemas.base import Cell, Row
 from lbfnn.schemas.inference import Datatype, InputTensor
 from lbfnn.schemas.tables import ColumnSpec
 from lbfnn.tables import rows_of
 
+Cells = list[Cell] | np.ndarray
+
+_FEW_ROWS = 500  # up to here, a model reads plain rows faster than a frame
 _LAYOUTS = {
     "BOOL": "u1",
     **{f"UINT{8 * size}": f"<u{size}" for size in (1, 2, 4, 8)},
@@ -24,9 +28,9 @@ _CELLS: dict[str, tuple[set[type], type[pl.DataType]]] = {
 _NUMBERS = ({int, float, type(None)}, pl.Float64)
 
 
-def decode(inputs: list[InputTensor], binary: memoryview) -> pl.DataFrame:
-    """The inputs as a table. `binary` is the part of the body that follows the JSON."""
-    columns: dict[str, pl.Series] = {}
+def decode(inputs: list[InputTensor], binary: memoryview) -> list[Row] | pl.DataFrame:
+    """The inputs as rows. `binary` is the part of the body that follows the JSON."""
+    columns: dict[str, Cells] = {}
     for tensor in inputs:
         _check_shape(tensor, rows=inputs[0].shape[0])
         if tensor.name in columns:
@@ -40,7 +44,10 @@ def decode(inputs: list[InputTensor], binary: memoryview) -> pl.DataFrame:
     if binary:
         detail = f"No input claims the last {len(binary)} bytes. Check each binary_data_size."
         raise InvalidInput("invalid_tensor", detail)
-    return pl.DataFrame(columns)
+    if 0 < inputs[0].shape[0] <= _FEW_ROWS:
+        lists = map(_as_list, columns.values())
+        return [dict(zip(columns, row, strict=True)) for row in zip(*lists, strict=True)]
+    return pl.DataFrame([_as_series(tensor, columns[tensor.name]) for tensor in inputs])
 
 
 def encode(
@@ -60,6 +67,15 @@ def encode(
     else:
         return {**tensor, "data": column.to_list()}, b""
     return {**tensor, "parameters": {"binary_data_size": len(data)}}, data
+
+
+def _as_list(cells: Cells) -> list[Cell]:
+    return cells if isinstance(cells, list) else [c if c == c else None for c in cells.tolist()]
+
+
+def _as_series(tensor: InputTensor, cells: Cells) -> pl.Series:
+    _, dtype = _CELLS.get(tensor.datatype, _NUMBERS)
+    return pl.Series(tensor.name, cells, dtype, nan_to_null=True)
 
 
 def _datatype(column: pl.Series) -> Datatype:
@@ -84,40 +100,40 @@ def _check_length(tensor: InputTensor, length: int) -> None:
         raise _invalid(tensor, f"holds {length} values, but its shape is {tensor.shape}")
 
 
-def _from_json(tensor: InputTensor) -> pl.Series:
+def _from_json(tensor: InputTensor) -> Cells:
     cells = tensor.data
     if cells is None:
         raise _invalid(tensor, "has no values. Give it data, or a binary_data_size")
     if len(tensor.shape) == 2:
         cells = [cell[0] if type(cell) is list and len(cell) == 1 else cell for cell in cells]
     _check_length(tensor, len(cells))
-    kinds, dtype = _CELLS.get(tensor.datatype, _NUMBERS)
+    kinds, _ = _CELLS.get(tensor.datatype, _NUMBERS)
     if not kinds.issuperset(map(type, cells)):
         row = next(row for row, cell in enumerate(cells) if type(cell) not in kinds)
         raise _invalid(tensor, f"holds a value that is no {tensor.datatype}, in row {row}")
-    return pl.Series(cells, dtype=dtype)
+    return cells
 
 
-def _from_bytes(tensor: InputTensor, binary: memoryview, size: int) -> pl.Series:
+def _from_bytes(tensor: InputTensor, binary: memoryview, size: int) -> Cells:
     if tensor.data is not None:
         raise _invalid(tensor, "has both data and a binary_data_size. Give one of them")
     if size > len(binary):
         raise _invalid(tensor, f"claims {size} bytes, but only {len(binary)} are left in the body")
     if tensor.datatype == "BYTES":
-        texts = list(_texts(tensor, binary[:size]))
+        texts: list[Cell] = list(_texts(tensor, binary[:size]))
         _check_length(tensor, len(texts))
-        return pl.Series(texts, dtype=pl.String)
+        return texts
     layout = np.dtype(_LAYOUTS[tensor.datatype])
     if size != (needed := tensor.shape[0] * layout.itemsize):
         raise _invalid(tensor, f"has {size} bytes, but its shape and datatype need {needed}")
     values = np.frombuffer(binary[:size], layout)
     if tensor.datatype == "BOOL":
-        return pl.Series(values != 0)
+        return values != 0
     numbers = values.astype(np.float64)
-    if np.isinf(numbers).any():
+    if np.count_nonzero(np.isinf(numbers)):
         row = int(np.isinf(numbers).argmax())
         raise _invalid(tensor, f"is infinite in row {row}. Send NaN for an unknown value")
-    return pl.Series(numbers, nan_to_null=True)
+    return numbers
 
 
 def _texts(tensor: InputTensor, data: memoryview) -> Iterator[str | None]:
