@@ -106,6 +106,14 @@ def strike(kind, servers, workers, chance):
         target.launch()
 
 
+def revived(server):
+    """Whether a server is ready. One that gave up starting in an outage is started again."""
+    if server.process.poll() is not None:
+        server.launch()
+    with suppress(httpx.TransportError):
+        return server.http.get("/readyz").is_success
+
+
 def await_work(load, chance):
     """Wait until a job is being trained, so that a kill has something to break."""
     until(lambda: any(job["progress"] > 0 for job in load.every("jobs", status="running")), 300)
@@ -175,6 +183,7 @@ def disturb(load, workers, postgres, kills, seed):
             time.sleep(chance.uniform(0, 3))
             postgres.start()
             faults["postgres"] += 1
+            until(lambda: all(map(revived, load.servers)))
     return faults
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ByteSize,
     Field,
@@ -41,7 +42,7 @@ class Settings(BaseSettings):
     drain_seconds: PositiveInt = 20
     """How long requests in flight may take after SIGTERM."""
 
-    data_dir: Path = Path("lbfnn-data")
+    data_dir: Annotated[Path, AfterValidator(lambda path: path.resolve())] = Path("lbfnn-data")
     database_url: str | None = Field(default=None, repr=False)
     """By default, a SQLite file in `data_dir`."""
     database_password_file: Path | None = None

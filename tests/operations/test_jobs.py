@@ -93,6 +93,12 @@ def test_a_dead_workers_job_is_taken_up_and_its_training_ends_with_it(api, slow,
     first.kill()
     until(lambda: gone(trainer), 5)
     assert until(lambda: second.events("job started"), 30)[0]["job"] == job["id"]
+
+    later = slow()  # a job that starts again keeps its place ahead of this one
+    second.trainers()[0].kill()
+    until(lambda: len(second.events("job started")) == 2)
+    assert (state(api, job)["status"], state(api, later)["status"]) == ("running", "queued")
+    cancel(api, later)
     cancel(api, job)
 
 

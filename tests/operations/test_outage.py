@@ -46,6 +46,17 @@ def test_loaded_models_answer_and_jobs_go_on_while_postgres_is_down(tmp_path, ru
     assert not server.events("job handed back") + late.events("job handed back")
 
 
+@pytest.mark.usefixtures("postgres")
+def test_requests_do_not_hang_on_a_postgres_that_is_frozen(tmp_path, running):
+    database = running(Postgres())
+    server = running(Server("--no-worker", data_dir=tmp_path / "data", database_url=database.url()))
+    with database.frozen():
+        until(lambda: server.call("GET", "/readyz")["status"] == "degraded")
+        server.call("POST", "/v1/datasets", 503, content=line())
+    until(lambda: server.call("GET", "/readyz")["status"] == "ready")
+    assert server.upload(line())["rows"] == 200
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     disk = tmp_path / "disk"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import count
 from threading import Lock
 
+from lbfnn.errors import Conflict
 from lbfnn.model import Model
 from lbfnn.services.catalog import Catalog, Version
 from lbfnn.settings import Settings
@@ -58,7 +59,11 @@ class ModelCache:
         return entry.model
 
     def _load(self, version: Version) -> Model:
-        model = Model.from_bytes(blobs.read(self._database, version.blob))
+        try:
+            model = Model.from_bytes(blobs.read(self._database, version.blob))
+        except Conflict:
+            self._catalog.resolve(version.ref)  # NotFound, if it has just been deleted
+            raise
         model = model.served(version.ref, max_cells=self._settings.max_answer_cells)
         room = self._settings.model_cache_bytes - model.nbytes
         entries: dict[Version | None, _Entry] = {version: _Entry(model, next(self._clock))}

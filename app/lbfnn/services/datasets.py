@@ -107,9 +107,7 @@ def rows(
     for part in parts:
         here = wanted[: len(range(wanted.start, start + part.rows, step))]
         if here or not start:  # the first part gives the columns, if no rows
-            scan = pl.scan_parquet(blobs.read(rt.database, part.parquet))
-            first, length = (here[0] - start, here[-1] - here[0] + 1) if here else (0, 0)
-            frames.append(scan.slice(first, length).gather_every(min(step, total)).collect())
+            frames.append(_rows_of(rt, part, range(here.start - start, here.stop - start, step)))
         wanted, start = wanted[len(here) :], start + part.rows
     return pl.concat(frames, how="vertical_relaxed"), total
 
@@ -124,6 +122,13 @@ def delete(rt: Runtime, id: str) -> None:
 
 def count_parts(db: Session, id: str) -> int:
     return db.scalar(sa.select(sa.func.count()).where(PartRow.dataset == id)) or 0
+
+
+def _rows_of(rt: Runtime, part: PartRow, wanted: range) -> pl.DataFrame:
+    first, length = (wanted[0], wanted[-1] - wanted[0] + 1) if wanted else (0, 0)
+    with rt.scratch() as folder:  # a file, so that a few rows of a large part take little memory
+        scan = pl.scan_parquet(blobs.copy(rt.database, part.parquet, folder / "part"), glob=False)
+        return scan.slice(first, length).gather_every(wanted.step).collect()
 
 
 def _read_part(

@@ -59,6 +59,9 @@ def bootstrap(store: Store) -> None:
     known = sa.select(KeyRow.id)
     if supplied is not None:
         known = known.filter_by(digest=digest(supplied))
+    with store.database.read() as db:  # first, so that a restart needs no room on the disk
+        if db.scalar(known.limit(1)):
+            return
     with store.catalog.change() as db:
         if db.scalar(known.limit(1)) is None:
             _add(db, FIRST_KEY, supplied or _write_first_key(store.settings))
@@ -98,7 +101,7 @@ def _supplied(settings: Settings) -> str | None:
 
 def _write_first_key(settings: Settings) -> str:
     secret = new_secret()
-    path = settings.data_dir.resolve() / "bootstrap.key"
+    path = settings.data_dir / "bootstrap.key"
     write_secret(path, secret)
     log.warning("the first key was written to a file", extra={"path": str(path)})
     return secret

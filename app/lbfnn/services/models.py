@@ -68,7 +68,7 @@ def set_alias(rt: Runtime, name: str, alias: str, *, version: int) -> ModelInfo:
 def delete_alias(rt: Runtime, name: str, alias: str) -> None:
     rt.catalog.resolve(name)
     with rt.catalog.change() as db:
-        row = db.get(AliasRow, (name, alias)) if alias.isprintable() else None
+        row = db.get(AliasRow, (name, alias)) if lookup.is_storable(alias) else None
         if row is None:
             raise NotFound("alias_not_found", f"{name!r} has no alias {alias[:100]!r}.")
         db.delete(row)

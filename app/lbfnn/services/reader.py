@@ -1,5 +1,6 @@
 """Users' files are read in child processes, since a bad one can abort whatever reads it."""
 
+from contextlib import suppress
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any
@@ -24,10 +25,9 @@ class Reader:
 
     def warm_up(self) -> None:
         child = self._idle.get()
-        try:
+        with suppress(Died):  # the service is already stopping
             child.start()
-        finally:
-            self._idle.put(child)
+        self._idle.put(child)
 
     def run(self, task: str, file: Path, *args: Any) -> Any:
         """Call one of `reader_tasks` on a file."""

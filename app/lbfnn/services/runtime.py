@@ -7,7 +7,6 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Self
 
-from lbfnn.errors import LbfnnError
 from lbfnn.model import warm_up
 from lbfnn.services import keys, scratch
 from lbfnn.services.cache import ModelCache
@@ -15,6 +14,7 @@ from lbfnn.services.reader import Reader
 from lbfnn.services.store import Store
 from lbfnn.services.supervisor import Supervisor
 from lbfnn.settings import Settings
+from lbfnn.storage.database import cause_of
 
 POLL_SECONDS = 0.25
 log = logging.getLogger(__name__)
@@ -29,12 +29,16 @@ class Runtime(Store):
         self.reader = Reader(settings)
         self.ready = False
         """Whether the kernels are compiled."""
-        self.degraded = False
-        """Whether the database failed to answer the last poll."""
         self.draining = False
         """Set this to end waits and event streams, ahead of `stop`."""
         self._supervisor = Supervisor(settings)
         self._stopped = Event()
+        self._lost = False
+
+    @property
+    def degraded(self) -> bool:
+        """Whether the database fails to answer."""
+        return self._lost or self.database.stalled
 
     def start(self) -> None:
         """Migrate and load the catalog. Kernels, reader and worker follow in the background."""
@@ -43,8 +47,8 @@ class Runtime(Store):
         self.catalog.refresh()
         self.reader, self._supervisor = Reader(self.settings), Supervisor(self.settings)
         self.draining, self._stopped = False, Event()
-        Thread(target=self._poll, args=(self._stopped,), name="lbfnn-poll", daemon=True).start()
-        Thread(target=self._warm_up, name="lbfnn-warm-up", daemon=True).start()
+        Thread(target=self._poll, args=(self._stopped,), daemon=True).start()
+        Thread(target=self._warm_up, args=(self.reader, self._supervisor), daemon=True).start()
 
     def stop(self) -> None:
         self.draining = True
@@ -64,25 +68,25 @@ class Runtime(Store):
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def _warm_up(self) -> None:
+    def _warm_up(self, reader: Reader, supervisor: Supervisor) -> None:
         started = time.monotonic()
         warm_up()
         self.ready = True
         log.info("ready", extra={"seconds": round(time.monotonic() - started, 2)})
-        self._supervisor.start()
-        if not self._stopped.is_set():
-            self.reader.warm_up()
+        supervisor.start()
+        reader.warm_up()
 
     def _poll(self, stopped: Event) -> None:
         while not stopped.wait(POLL_SECONDS):
             try:
-                self.catalog.refresh()
+                with self.database.probe():
+                    self.catalog.refresh()
             except Exception as error:
-                if not self.degraded:
-                    log.error("database lost", exc_info=not isinstance(error, LbfnnError))
-                self.degraded = True
+                if not self._lost:
+                    log.error("database lost", extra={"cause": cause_of(error)})
+                self._lost = True
             else:
-                if self.degraded:
+                if self._lost:
                     log.info("database back")
-                self.degraded = False
+                self._lost = False
                 self.models.drop_deleted()

@@ -40,4 +40,4 @@ def sweep(settings: Settings) -> None:
 
 
 def _root(settings: Settings) -> Path:
-    return settings.data_dir.resolve() / "scratch"
+    return settings.data_dir / "scratch"

@@ -1,5 +1,6 @@
 """The engine, and the one place where transactions begin and end."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from lbfnn.settings import Settings
 
 WRITER_LOCK = int.from_bytes(b"lbfnn")
 LOCK_SECONDS = 30
+STALL_SECONDS = 5
 
 
 class Database:
@@ -22,10 +24,27 @@ class Database:
         self.url = database_url(settings)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
+        self._probe_began = math.inf
+
+    @property
+    def stalled(self) -> bool:
+        """Whether the database has stopped answering without closing its connections."""
+        return time.monotonic() - self._probe_began > STALL_SECONDS
+
+    @contextmanager
+    def probe(self) -> Iterator[None]:
+        """Marks a quick query. While it hangs, others are refused and do not pile up behind it."""
+        self._probe_began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._probe_began = math.inf
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with translated(), Session(self.engine) as db:
+        if self.stalled:
+            raise _unavailable()
+        with translated(), Session(self.engine, expire_on_commit=False) as db:
             yield db
 
     @contextmanager
@@ -35,7 +54,7 @@ class Database:
         Writers take turns on both databases, so what one has checked holds until it commits.
         A write that depends on no check passes `alone=False`, and on PostgreSQL waits for nobody.
         """
-        with translated(), Session(self.engine, expire_on_commit=False) as db, db.begin():
+        with self.read() as db, db.begin():
             if self.is_sqlite:
                 db.execute(sa.text("BEGIN IMMEDIATE"))
             elif alone:
@@ -59,6 +78,15 @@ class Database:
         self.engine.dispose()
 
 
+# Pages of 64 kB store an upload three times as fast as the usual 4 kB. Only a new file takes them.
+_PRAGMAS = """
+    PRAGMA page_size=65536;
+    PRAGMA synchronous=FULL;
+    PRAGMA foreign_keys=ON;
+    PRAGMA wal_autocheckpoint=256;
+    PRAGMA journal_size_limit=67108864;
+"""
+
 # The timeouts keep a frozen process from holding everyone up.
 _TAKE_TURN = sa.select(
     sa.func.set_config("idle_in_transaction_session_timeout", f"{LOCK_SECONDS // 2}s", True),
@@ -69,7 +97,7 @@ _TAKE_TURN = sa.select(
 
 def database_url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
-        return sa.URL.create("sqlite", database=str(settings.data_dir.resolve() / "lbfnn.db"))
+        return sa.URL.create("sqlite", database=str(settings.data_dir / "lbfnn.db"))
     try:
         url = sa.make_url(settings.database_url)
     except (sa.exc.ArgumentError, ValueError):
@@ -95,9 +123,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: Any) -> None:
-        connection.executescript(
-            "PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON; PRAGMA journal_size_limit=67108864"
-        )
+        connection.executescript(_PRAGMAS)
 
     return engine
 
@@ -123,6 +149,11 @@ def translated() -> Iterator[None]:
         if isinstance(error, sa.exc.OperationalError) or error.connection_invalidated:
             raise (disk_full() if _is_full(error.orig) else _unavailable()) from error
         raise
+
+
+def cause_of(error: BaseException) -> str:
+    """What the driver said. It names hosts and users, so it is for operators only."""
+    return " ".join(str(getattr(error.__cause__, "orig", error)).split())
 
 
 def _is_full(error: Any) -> bool:

@@ -1,5 +1,6 @@
 """Queries that all kinds of rows share."""
 
+import re
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -14,9 +15,13 @@ R = TypeVar("R", bound=Listed)
 T = TypeVar("T")
 
 
+def is_storable(text: str) -> bool:
+    """PostgreSQL refuses a NUL, and both refuse half a surrogate pair, even in a comparison."""
+    return not re.search("[\0\ud800-\udfff]", text)
+
+
 def require(db: Session, table: type[R], id: str) -> R:
-    # PostgreSQL refuses text with a NUL in it, even in a comparison.
-    row = db.scalar(sa.select(table).where(table.id == id)) if id.isalnum() else None
+    row = db.scalar(sa.select(table).where(table.id == id)) if is_storable(id) else None
     if row is None:
         kind = table.__name__.removesuffix("Row").lower()
         detail = f"There is no {kind} with the id {id[:100]!r}. List the {kind}s to see their ids."
@@ -29,7 +34,7 @@ def page(
 ) -> Page[T]:
     """The newest rows before the cursor, among those that match each filter that is given."""
     filters = {column: value for column, value in equal.items() if value is not None}
-    if not all(value.isprintable() for value in filters.values()):
+    if not all(map(is_storable, filters.values())):
         return Page(items=[], next=None)
     query = sa.select(table).filter_by(**filters).order_by(table.position.desc())
     if paging.cursor is not None:

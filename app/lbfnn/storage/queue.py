@@ -72,6 +72,7 @@ class Queue:
                 "workflow_name": WORKFLOW,
                 "workflow_id": attempt.workflow,
                 "app_version": VERSION,
+                "priority": 2 if attempt.number == 1 else 1,  # a job that was handed back is next
             },
             *attempt,
         )

@@ -43,12 +43,8 @@ class Worker:
         for trainer in self._trainers:
             trainer.start()
             self._idle.put(trainer)
-        runner.patiently(self._store.prepare)
-        runner.patiently(self._store.queue.prepare)
-        runner.patiently(self._heartbeat.beat)
         DBOS.workflow(name=queue.WORKFLOW)(lambda job, number: self._work(job, number))
-        with translated():
-            self._launch_queue()
+        runner.patiently(self._join)
         self._repeat(self._heartbeat.round, self._heartbeat.seconds)
         self._repeat(self._sweep, SWEEP_SECONDS)
         log.info("worker ready", extra={"worker": self._heartbeat.worker})
@@ -61,6 +57,14 @@ class Worker:
         with suppress(LbfnnError):  # then another worker takes the jobs over
             self._heartbeat.leave()
         log.info("worker stopped", extra={"worker": self._heartbeat.worker})
+
+    def _join(self) -> None:
+        self._store.prepare()
+        self._store.queue.prepare()
+        self._heartbeat.beat()
+        DBOS.destroy()  # whatever a launch left that an outage cut short
+        with translated():
+            self._launch_queue()
 
     def _launch_queue(self) -> None:
         self._store.queue.client.register_queue(

@@ -4,7 +4,8 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, ParamSpec, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from lbfnn.errors import LbfnnError, StorageFull, Unavailable
 from lbfnn.schemas.jobs import JobError
@@ -13,11 +14,11 @@ from lbfnn.services.child import Child, Died, OutOfMemory, OutOfTime
 from lbfnn.services.store import Store
 from lbfnn.settings import MB
 from lbfnn.storage import blobs
+from lbfnn.storage.database import cause_of
 from lbfnn.storage.queue import Attempt
 
 WATCH_SECONDS = 0.25
 RETRY_SECONDS = 0.5
-P = ParamSpec("P")
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ class Superseded(Exception):
 def run(store: Store, trainer: Child, attempt: Attempt) -> None:
     fields = {"job": attempt.job, "attempt": attempt.number}
     try:
-        assignment = patiently(attempts.begin, store, attempt)
+        assignment = patiently(partial(attempts.begin, store, attempt))
         if assignment is not None:
             log.info("job started", extra=fields)
             _train(store, trainer, attempt, assignment)
@@ -39,25 +40,34 @@ def run(store: Store, trainer: Child, attempt: Attempt) -> None:
     except Died as death:
         if not trainer.closed:
             log.warning("job crashed", extra=fields | {"cause": str(death)})
-            patiently(attempts.hand_back, store, attempt, crash=str(death))
+            patiently(partial(attempts.hand_back, store, attempt, crash=str(death)))
     except (LbfnnError, OutOfMemory, OutOfTime) as cause:
         error = _explain(store, cause)
         log.warning("job failed", extra=fields | {"code": error.code})
-        patiently(attempts.fail, store, attempt, error)
+        patiently(partial(attempts.fail, store, attempt, error))
 
 
-def patiently(action: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Call `action` until the database is there to answer it."""
+def patiently(
+    action: Callable[[], T], despite: tuple[type[LbfnnError], ...] = (Unavailable, StorageFull)
+) -> T:
+    """Call `action` until the database can do it."""
+    told = False
     while True:
-        with suppress(Unavailable):
-            return action(*args, **kwargs)
+        try:
+            return action()
+        except despite as error:
+            if not told:
+                log.warning("waiting for the database", extra={"cause": cause_of(error)})
+            told = True
         time.sleep(RETRY_SECONDS)
 
 
 def _train(store: Store, trainer: Child, attempt: Attempt, assignment: attempts.Assignment) -> None:
     settings = store.settings
     with scratch.folder(settings) as folder:
-        parts = [patiently(blobs.copy, store.database, b, folder / b) for b in assignment.parts]
+        parts = [folder / blob for blob in assignment.parts]
+        for part in parts:
+            patiently(partial(blobs.copy, store.database, part.name, part))
         file = folder / "model"
         description = trainer.run(
             "train",
@@ -66,7 +76,7 @@ def _train(store: Store, trainer: Child, attempt: Attempt, assignment: attempts.
             seconds=settings.job_seconds,
             watch=_Watch(store, attempt),
         )
-        patiently(attempts.succeed, store, attempt, file, description)
+        patiently(partial(attempts.succeed, store, attempt, file, description), (Unavailable,))
 
 
 class _Watch:
