@@ -24,8 +24,14 @@ NAMES = ["load", "T (°C)", "flow, net", "Größe", "a b", "x", "p;q", "rate %",
 LABELS = ["north", "Zürich", "a, b", "p;q", 'say "hi"', "two words", "x|y"]
 DATE_FORMS = ["%Y-%m-%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%d.%m.%Y %H:%M:%S"]
 START = datetime(2024, 1, 25)  # its day settles the order
+
+
+def is_no_marker(hundredths):
+    return "999" not in str(hundredths) and abs(hundredths) not in (900, 990, 9900)
+
+
 CELLS = {
-    "fraction": st.integers(-9000, 10**8).map(lambda n: n / 100),
+    "fraction": st.integers(-9000, 10**8).filter(is_no_marker).map(lambda n: n / 100),
     "whole": st.integers(-8, 90),
     "label": st.sampled_from(LABELS),
     "code": st.sampled_from(["007", "010", "120"]),

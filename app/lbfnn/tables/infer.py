@@ -71,7 +71,7 @@ def _blank_markers(typed: dict[str, _Typed], grid: Grid, request: Request) -> No
     for name, found in markers.items():
         typed[name].values, typed[name].spec["markers"] = without(numbers[name], found), found
         if count := typed[name].values.null_count() - numbers[name].null_count():
-            said = " or ".join(f"{marker:g}" for marker in found)
+            said = " or ".join(f"{marker:.15g}" for marker in found)
             grid.notes.append(f"{name!r}: {counted(count, 'cell')} of {said} read as missing")
 
 

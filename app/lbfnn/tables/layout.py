@@ -205,11 +205,12 @@ class _Shape:
 
     def _could_name(self, row: Row, by_spaces: bool) -> bool:
         if by_spaces:
-            unnamed = len(self.used) - len(row.cells)  # R gives its row names no header
+            unnamed = len(self.body[-1].cells) - len(row.cells)  # R gives its row names no header
             return unnamed == 0 or (unnamed == 1 and self._is_wide(row) and not _is_remark(row))
         named = self._is_wide(row) or (len(row.filled) > 1 and not _is_remark(row))
         fits, misfits = self._fit(row)
-        is_first = not any(self._is_wide(other) for other in self.rows if other.line < row.line)
+        above = (other for other in self.rows if other.line < row.line and not _is_remark(other))
+        is_first = not any(map(self._is_wide, above))
         is_data = not is_first and self._has_failed_readings(row)
         return named and misfits > 0 and not (fits and len(row.filled) <= 3) and not is_data
 
@@ -291,7 +292,7 @@ class _Shape:
         if request.stored is not None:
             seen = any(set(row.filled) <= set(cells) for cells in request.stored.subheaders)
             words = any(kind_of(cell) == "word" for cell in row.filled)
-            if seen and words:
+            if (seen and words) or row.cells in request.stored.subheaders:
                 return True
             if not _is_units(row) or row is self.rows[-1]:
                 return False

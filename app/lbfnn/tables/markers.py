@@ -24,7 +24,7 @@ def find_markers(columns: dict[str, pl.Series]) -> tuple[dict[str, list[float]],
         for name, values in columns.items()
     }
     notes = [
-        f"{name!r}: {value:g} occurs once and was kept; set missing if it marks a gap"
+        f"{name!r}: {value:.15g} occurs once and was kept; set missing if it marks a gap"
         for name, found in suspects.items()
         for value in found
         if value not in sure and _is_customary(value)

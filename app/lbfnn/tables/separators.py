@@ -13,7 +13,7 @@ from lbfnn.tables.spelling import SPACES, VALUE_KINDS, kind_of
 WHITESPACE = "whitespace"
 NONE = "\x1f"  # the unit separator stands in where a text has one column
 # A quoted cell, or a run of characters with the unit in brackets that may follow it.
-SPACED_CELL = r'"(?:[^"]|"")*"[^ \t]*|[^ \t]+(?: [(\[][^)\]0-9][^)\]]*[)\]])?'
+SPACED_CELL = r'"(?:[^"]|"")*"[^ \t]*|[^ \t]+(?: [(\[][^)\]0-9][^)\]]{0,30}[)\]])?'
 
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)
 _NAMED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, " ": WHITESPACE, WHITESPACE: WHITESPACE}
@@ -88,6 +88,8 @@ class _Trial:
         widths = Counter(len(cells) for cells in self.rows if len(cells) > 1 or separator == NONE)
         width = max(widths, key=lambda width: (widths[width], width), default=0)
         self.alike = [cells for cells in self.rows if len(cells) == width]
+        if separator == WHITESPACE:  # any setting such as "Gain: 5" splits at its space
+            self.alike = [cells for cells in self.alike if not cells[0].endswith(":")]
         self.known_names = max((_known(cells, request) for cells in self.rows), default=0)
 
     def _with_values(self) -> list[bool]:
@@ -113,8 +115,7 @@ class _Trial:
     def rank(self) -> tuple[bool, float, int]:
         cells = [cell for row in self.alike[-10:] for cell in row[:20]]
         joined = sum(kind_of(c) == "word" and bool(_JOINED_NUMBERS.search(c)) for c in cells)
-        rows = zip(self.alike, self._with_values(), strict=True)
-        has_header = any(not valued and not row[0].endswith(":") for row, valued in rows)
+        has_header = not all(self._with_values())
         return has_header, -round(joined / len(cells), 1), len(self.alike)
 
 

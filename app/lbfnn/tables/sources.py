@@ -118,7 +118,7 @@ def _from_text(data: bytes, request: Request) -> Grid:
         if re.match(pattern, data[:200]):
             raise InvalidInput("unsupported_format", f"The file is {what}. Send {_FORMATS}.")
     data, encoding = _utf8(data)
-    grid = read_json(data, request) if _JSON.match(data[:4096]) else read_delimited(data, request)
+    grid = read_json(data, request) if _JSON.match(data) else read_delimited(data, request)
     grid.facts["encoding"] = encoding
     return grid
 

@@ -108,9 +108,11 @@ class Body:
 
     def _has_leading_zeros(self) -> bool:
         """Whether any cell may be a code such as 007, which a parse as a number would spoil."""
+        is_padded = re.search(f"[\n{re.escape(self.separator)}] ".encode(), self.data[:_BLOCK])
         for block in _blocks(self.data, overlap=2):
             before = block[:-2]
             starts = (before == ord(self.separator)) | (before <= ord('"'))
+            starts &= True if is_padded else before != ord(" ")  # as in 2024-01-31 07:05
             if (starts & (block[1:-1] == ord("0")) & (block[2:] - np.uint8(ord("0")) < 10)).any():
                 return True
         return False
