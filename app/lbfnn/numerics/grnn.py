@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from lbfnn.numerics.gaps import filled_numbers, small_mixture
+from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Task, Trained
 from lbfnn.numerics.threads import in_parallel
@@ -29,7 +30,7 @@ def train_grnn(task: Task, params: GrnnParams) -> Trained:
     factors = whole.variance_factors(theta)
     few = len(task.z) < _ROWS_PER_WIDTH * task.layout.width
 
-    def without(fold: int) -> Mixture:
+    def without(fold: int) -> Grnn:
         task.progress(0.85, "cross-validating")
         rest = _Table(task, params, np.flatnonzero(task.folds != fold))
         own = rest.setting(0.85, "cross-validating") if few else theta
@@ -49,7 +50,7 @@ class _Table:
     params: GrnnParams
     kept: np.ndarray
 
-    def network(self, theta: np.ndarray, factors: np.ndarray | None) -> Mixture:
+    def network(self, theta: np.ndarray, factors: np.ndarray | None) -> Grnn:
         numbers, levels = self.task.layout
         centers, doubts = self.numbers
         starts, chances = np.empty((len(self.z), len(levels)), np.int64), [np.zeros(0)]
@@ -57,7 +58,7 @@ class _Table:
             table, places = self.labels(c)
             starts[:, c] = sum(map(len, chances)) + places * levels[c]
             chances.append(((1 - swap) * table + swap * self.frequencies[c]).ravel())
-        return Mixture(
+        mixture = Mixture(
             weights=np.full(len(self.z), 1 / len(self.z)),
             centers=centers,
             widths=np.exp(2 * theta[:numbers]) + doubts,
@@ -66,6 +67,7 @@ class _Table:
             label_chances=np.concatenate(chances),
             widening=factors,
         )
+        return Grnn(mixture)
 
     def setting(self, done: float, stage: str) -> np.ndarray:
         """θ, from the given width or else by search. Smoothing is always searched."""
@@ -98,7 +100,8 @@ class _Table:
             columns = columns[:: len(columns) // (_MOST_QUESTIONS + 1) + 1]
             for j in columns:
                 count = max(scored // len(columns), _FEWEST_SCORED)
-                found.append(rows.question(j, task.inputs_for(j), count, weight / len(columns)))
+                own = rows.question(j, task.inputs_for(j), count)
+                found.append(own._replace(weight=weight / len(columns), named=j in task.targets))
         return [question for question in found if len(question.actual)]
 
     def variance_factors(self, theta: np.ndarray) -> np.ndarray | None:

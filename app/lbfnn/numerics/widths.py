@@ -19,7 +19,9 @@ from lbfnn.numerics.threads import in_parallel
 _FIRST_TRIES = np.log([1, 1 / 3, 1 / 9, 1 / 40, 3])
 _NARROWEST, _WIDEST = np.log(1e-4), np.log(8)  # in standard deviations
 _LOGITS = (-12.0, 6.0)
-_GOOD_ENOUGH = 1e-3  # a squared error this far below a column's variance is not worth chasing
+# Shares of a column's variance below which its squared error is not worth chasing. Columns that
+# nobody named get a high one, or those that can be made exact would narrow every width.
+_GOOD_ENOUGH = {True: 1e-4, False: 0.1}
 _STRETCHES = 1.6 ** np.arange(-7.0, 2)  # of a column's error, tried as the width of its answers
 
 
@@ -29,7 +31,8 @@ class Question(NamedTuple):
     asked: np.ndarray
     """(vectors, width + 1, LANES): the scored rows, and their groups."""
     actual: np.ndarray
-    weight: float
+    weight: float = 1.0
+    named: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Rows:
         rows = np.flatnonzero(~np.isnan(self.z[:, target]))[:count]
         lanes = np.resize(rows, (-(-len(rows) // LANES), LANES))
         asked = np.concatenate([self.z[lanes], self.groups[lanes, None]], axis=2).mT.copy()
-        return Question(target, np.array(inputs, np.int64), asked, self.z[rows, target], weight)
+        return Question(target, np.array(inputs, np.int64), asked, self.z[rows, target])
 
     def kernels(self, theta: np.ndarray) -> loo.Kernels:
         numbers = len(self.variances)
@@ -100,7 +103,8 @@ class Rows:
         )
         mean, target, numbers = sums[0], question.target, len(self.variances)
         if target < numbers:
-            error = np.mean((mean - question.actual) ** 2) + _GOOD_ENOUGH * self.variances[target]
+            floor = _GOOD_ENOUGH[question.named] * self.variances[target]
+            error = np.mean((mean - question.actual) ** 2) + floor
             loss, pull = np.log(error), 2 * (mean - question.actual) / error
         else:
             usual = self.frequencies[target - numbers][question.actual.astype(np.int64)]
@@ -161,11 +165,17 @@ def search(
     together = 1.0 * (numeric @ ties > 0)
     tries = _FIRST_TRIES if together.any() else _FIRST_TRIES[:1]
     losses = [rows.loss(start + ties @ together * t, questions, False)[0] for t in tries]
-    first = together * tries[np.argmin(losses + pull * tries**2)]
 
-    def objective(moves: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, gradient = rows.loss(start + ties @ moves, questions)
-        drift = moves - first
-        return loss + pull * drift @ drift, gradient @ ties + 2 * pull * drift
+    def settle(first: np.ndarray) -> tuple[float, np.ndarray]:
+        def objective(moves: np.ndarray) -> tuple[float, np.ndarray]:
+            loss, gradient = rows.loss(start + ties @ moves, questions)
+            drift = moves - first
+            return loss + pull * drift @ drift, gradient @ ties + 2 * pull * drift
 
-    return start + ties @ descend(objective, first, steps=25, tolerance=3e-4, bounds=bounds)
+        moves = descend(objective, first, steps=25, tolerance=3e-4, bounds=bounds)
+        return round(rows.loss(start + ties @ moves, questions, False)[0], 4), moves
+
+    # Very narrow widths can win the first tries and yet be a plateau, so a wide start runs too.
+    best = tries[np.argmin(losses + pull * tries**2)]
+    firsts = [0, best] if best < 0 else [best]
+    return start + ties @ min((settle(together * t) for t in firsts), key=lambda end: end[0])[1]
