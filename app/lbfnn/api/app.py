@@ -10,7 +10,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import Response
 
-from lbfnn.api import health, openapi
+from lbfnn.api import console, health, openapi
 from lbfnn.api.access import Authorize
 from lbfnn.api.context import Context
 from lbfnn.api.gateway import Gateway
@@ -43,9 +43,12 @@ def create_app(settings: Settings | None = None, *, authorize: Authorize | None 
         redoc_url=None,
         redirect_slashes=False,
         separate_input_output_schemas=False,
+        # Merely looking for an OpenTelemetry provider would slow each prediction by a twentieth.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.context, app.state.runtime = context, context.runtime
     openapi.install(app, ROUTES)
+    console.install(app)
     app.add_middleware(Shortcut, ROUTES)
     app.add_middleware(Gateway, context)
     if origins := context.settings.cors_origins:
