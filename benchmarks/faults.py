@@ -35,8 +35,8 @@ from tests.support.processes import Process, Server
 from tests.support.tables import line
 from tests.support.waiting import until
 
-BACKLOG = 6
-TRAINING = {"variant": "elliptical", "params": {"components": 12}}
+BACKLOG = 3
+TRAINING = {"variant": "elliptical", "params": {"components": 200}}
 
 
 class Load:
@@ -72,22 +72,22 @@ class Load:
         return page["items"] + rest
 
     def write(self):
+        """Upload and append without pause, and keep the workers supplied with jobs."""
         for number in count():
-            while len(self.every("jobs", status="queued")) >= BACKLOG:
-                if self.stop.wait(0.2):
-                    return
-            self.train(number)
+            dataset = self.upload(number)
+            if len(self.every("jobs", status="queued")) < BACKLOG:
+                job = {"dataset": dataset, "name": f"line-{number % 3}", **TRAINING}
+                self.jobs[self.ask("POST", "/v1/jobs", json=job).json()["id"]] = number
             if self.stop.wait(0.2):
                 return
 
-    def train(self, number):
-        rows = 150_000 if number % 4 == 3 else 20_000  # the larger file takes two chunks
+    def upload(self, number):
+        rows = 120_000 if number % 8 == 7 else 10_000  # the larger file takes two chunks
         parts = [line(size, intercept=number, seed=number) for size in (rows, 50)]
         dataset = self.ask("POST", "/v1/datasets", content=parts[0]).json()["id"]
         self.ask("POST", f"/v1/datasets/{dataset}/rows", content=parts[1])
         self.datasets[dataset] = [sha256(part).digest() for part in parts], rows + 50
-        job = {"dataset": dataset, "name": f"line-{number % 3}", **TRAINING}
-        self.jobs[self.ask("POST", "/v1/jobs", json=job).json()["id"]] = number
+        return dataset
 
     def predict(self):
         while not self.stop.wait(0.05):
@@ -117,7 +117,7 @@ def revived(server):
 def await_work(load, chance):
     """Wait until a job is being trained, so that a kill has something to break."""
     until(lambda: any(job["progress"] > 0 for job in load.every("jobs", status="running")), 300)
-    time.sleep(chance.uniform(0, 1))
+    time.sleep(chance.uniform(0, 2))
 
 
 def check_datasets(load, database):

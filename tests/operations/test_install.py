@@ -1,6 +1,7 @@
 """The package as users get it: from a wheel and from a git URL, far from the checkout."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -49,11 +50,21 @@ def venv(tmp_path_factory):
     return tmp_path_factory.mktemp("installed") / "venv"
 
 
+def share_kernels(venv, monkeypatch):
+    """Let the second installation use what the first compiled. numba goes by paths and dates."""
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(venv.parent / "kernels"))
+    for file in venv.glob("lib/*/site-packages/lbfnn/numerics/**/*.py"):
+        os.utime(file, (1e9, 1e9))
+
+
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize("package", [wheel, git_url])
-def test_an_installed_package_serves_the_demo(package, source, venv, tmp_path, running):
+def test_an_installed_package_serves_the_demo(
+    package, source, venv, tmp_path, running, monkeypatch
+):
     run(find_uv_bin(), "venv", "--clear", "--python", sys.executable, venv)
     run(find_uv_bin(), "pip", "install", "--python", venv, package(source, tmp_path), cwd=tmp_path)
+    share_kernels(venv, monkeypatch)
     program = [venv / "bin" / "lbfnn"]
     server = running(Server("--demo", data_dir=tmp_path / "data", program=program))
     until(lambda: re.search("Still serving|demo failed", server.log()), 900)

@@ -69,7 +69,7 @@ def test_a_job_that_keeps_crashing_fails_and_blocks_nothing(api, slow, worker):
         running.trainers()[0].kill()
     error = api.wait(job)["error"]
     assert error["code"] == "job_crashed"
-    assert "2 times" in error["detail"]
+    assert "2 times; the last time, its process ended with status -9" in error["detail"]
     assert api.train(line())
 
 

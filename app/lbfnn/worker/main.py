@@ -43,7 +43,9 @@ class Worker:
         for trainer in self._trainers:
             trainer.start()
             self._idle.put(trainer)
-        DBOS.workflow(name=queue.WORKFLOW)(lambda job, number: self._work(job, number))
+        # A step, since a workflow's own body may not enqueue in our transactions.
+        step = DBOS.step(name="attempt")(lambda job, number: self._work(job, number))
+        DBOS.workflow(name=queue.WORKFLOW)(lambda job, number: step(job, number))
         runner.patiently(self._join)
         self._repeat(self._heartbeat.round, self._heartbeat.seconds)
         self._repeat(self._sweep, SWEEP_SECONDS)

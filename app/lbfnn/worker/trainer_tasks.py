@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lbfnn import model
 from lbfnn.schemas.tables import TableSummary
 from lbfnn.schemas.training import Training
@@ -14,7 +16,9 @@ REPORT_SECONDS = 0.1
 
 
 def warm_up() -> None:
-    model.warm_up(training=True)
+    """Make the default variant ready. The others load, or compile, when a job asks for them."""
+    x = np.linspace(0, 1, 40)
+    model.fit({"x": x.tolist(), "y": np.sin(6 * x).tolist()})
 
 
 def train(
