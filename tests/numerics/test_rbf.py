@@ -45,7 +45,7 @@ def test_the_gradients_of_eq_13_match_finite_differences(rows):
     flat = np.concatenate([centers.ravel(), widths, weights, [0.3]])
     steps = [(error(flat + step) - error(flat - step)) / 2e-6 for step in 1e-6 * np.eye(21)]
     columns = by_column(np.column_stack([own.points, own.y]))
-    found = error_gradients(columns, 0, rows, centers, widths, weights, 0.3)
+    found = error_gradients(columns, (0, rows), centers, widths, weights, 0.3)
     assert found == pytest.approx([error(flat), *steps], rel=1e-6, abs=1e-6)
     expected = design(own.points, centers, widths) @ weights + 0.3
     assert RbfMap(centers, widths, weights, 0.3).at(own.points) == pytest.approx(

@@ -96,10 +96,11 @@ def _split(points: np.ndarray, start: int, stop: int, nodes: list[list[int]]) ->
 
 
 @inline
-def _to_box(tree: Tree, node: int, x: np.ndarray, known: np.ndarray) -> float:
+def _to_box(boxes: np.ndarray, node: int, x: np.ndarray, known: np.ndarray) -> float:
     distance = 0.0
-    for j in known:
-        gap = max(tree.boxes[node, 0, j] - x[j], x[j] - tree.boxes[node, 1, j], 0.0)
+    for at in range(len(known)):
+        j = known[at]
+        gap = max(boxes[node, 0, j] - x[j], x[j] - boxes[node, 1, j], 0.0)
         distance += gap * gap
     return distance
 
@@ -151,7 +152,9 @@ def _leaf_moments(
 
 @kernel
 def _gather(
-    tree: Tree,
+    columns: np.ndarray,
+    boxes: np.ndarray,
+    nodes: np.ndarray,
     x: np.ndarray,
     known: np.ndarray,
     wanted: np.ndarray,
@@ -161,28 +164,29 @@ def _gather(
 ) -> tuple[float, float]:
     """Visit the leaves within reach, nearer first. Returns the least distance, and Σ weights.
 
+    The tree comes as bare arrays, since reading a tuple's field counts a shared reference.
     moments: (2 W,), each wanted coordinate's weighted mean and variance.
     """
     least, mass, count, waiting[0, 0], waiting[0, 1] = 1e299, 0.0, 1, 0, 0.0
-    reach = 2 * np.log(tree.nodes[0, 1] / _NEGLIGIBLE)
+    reach = 2 * np.log(nodes[0, 1] / _NEGLIGIBLE)
     while count:
         count -= 1
         node = int(waiting[count, 0])
-        start, stop, right = tree.nodes[node, 0], tree.nodes[node, 1], tree.nodes[node, 2]
+        start, stop, right = nodes[node, 0], nodes[node, 1], nodes[node, 2]
         if waiting[count, 1] > least + reach:
             continue
         if right:
-            to_left, to_right = _to_box(tree, node + 1, x, known), _to_box(tree, right, x, known)
+            to_left, to_right = _to_box(boxes, node + 1, x, known), _to_box(boxes, right, x, known)
             near, far = (count + 1, count) if to_left <= to_right else (count, count + 1)
             waiting[near, 0], waiting[near, 1] = node + 1, to_left
             waiting[far, 0], waiting[far, 1] = right, to_right
             count += 2
             continue
-        nearer, own = _weigh_leaf(tree.columns, start, stop, x, known, least, weights)
+        nearer, own = _weigh_leaf(columns, start, stop, x, known, least, weights)
         before = mass * np.exp((nearer - least) / 2) if nearer < least else mass
         least, mass = nearer, before + own
         for slot in range(len(wanted) if own else 0):
-            mean, variance = _leaf_moments(tree.columns, wanted[slot], start, stop, weights, own)
+            mean, variance = _leaf_moments(columns, wanted[slot], start, stop, weights, own)
             stay, move, gap = before / mass, own / mass, mean - moments[2 * slot]
             moments[2 * slot] = moments[2 * slot] * stay + mean * move
             within = moments[2 * slot + 1] * stay + variance * move
@@ -193,19 +197,20 @@ def _gather(
 @kernel
 def _recall(tree: Tree, z: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
     """out[row]: log density, distance, and then each wanted number's mean and variance."""
-    x, known, widths = np.empty(z.shape[1]), np.empty(z.shape[1], np.int64), tree.widths
+    columns, boxes, nodes, widths, factors = tree
+    x, known = np.empty(z.shape[1]), np.empty(z.shape[1], np.int64)
     weights, waiting, logs = scratch(_LEAF + LANES), np.empty((_DEEPEST, 2)), np.log(widths)
     for row in range(len(z)):
-        count, log_height, moments = 0, -np.log(tree.nodes[0, 1]), out[row, 2:]
+        count, log_height, moments = 0, -np.log(nodes[0, 1]), out[row, 2:]
         for j in range(len(x)):
             if not np.isnan(z[row, j]):
                 x[j], known[count] = min(max(z[row, j], -_FARTHEST), _FARTHEST) / widths[j], j
                 count, log_height = count + 1, log_height - logs[j] - LOG_2PI / 2
         moments[:] = 0.0
-        least, mass = _gather(tree, x, known[:count], wanted, weights, waiting, moments)
+        least, mass = _gather(
+            columns, boxes, nodes, x, known[:count], wanted, weights, waiting, moments
+        )
         out[row, 0], out[row, 1] = log_height - least / 2 + np.log(mass), least
         for slot, j in enumerate(wanted):
             moments[2 * slot] *= widths[j]
-            moments[2 * slot + 1] = (moments[2 * slot + 1] + tree.factors[count, j]) * widths[
-                j
-            ] ** 2
+            moments[2 * slot + 1] = (moments[2 * slot + 1] + factors[count, j]) * widths[j] ** 2

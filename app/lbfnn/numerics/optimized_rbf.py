@@ -162,7 +162,7 @@ def refined(problem: Problem, start: RbfMap, ridge: float) -> RbfMap:
         own = network(unknowns)
         parts = (own.centers, own.widths, own.weights, own.bias)
         sums = np.add.reduce(
-            in_parallel(lambda span: error_gradients(columns, *span, *parts), tasks)
+            in_parallel(lambda span: error_gradients(columns, span, *parts), tasks)
         )
         error, gradient = sums[0] + ridge / 2 * unknowns[:-1] @ unknowns[:-1] + 1e-12, sums[1:]
         gradient[:cut] *= np.repeat(start.widths, cut // size)

@@ -171,14 +171,13 @@ def heights(columns: np.ndarray, centers: np.ndarray, widths: np.ndarray, out: n
 @kernel
 def error_gradients(
     columns: np.ndarray,
-    start: int,
-    stop: int,
+    span: tuple[int, int],
     centers: np.ndarray,
     widths: np.ndarray,
     weights: np.ndarray,
     bias: float,
 ) -> np.ndarray:
-    """Eqs. 4 and 13 over some rows.  columns: (P + 1, N), from `by_column`, with y last.
+    """Eqs. 4 and 13 over a span of rows.  columns: (P + 1, N), from `by_column`, with y last.
 
     With e = f(x) - y and u = (|x - c| / σ)², it returns, end to end,
         E = Σ e² / 2,   ∂E/∂c = 2 λ / σ² Σ e φ (x - c),   ∂E/∂σ = 2 λ / σ Σ e φ u,
@@ -188,8 +187,8 @@ def error_gradients(
     out = np.zeros(size * (across + 2) + 2)
     by_center, by_width = out[1:], out[1 + size * across :]
     work = scratch((2 * size + 1) * _BLOCK).reshape(2 * size + 1, _BLOCK)
-    for first in range(start, stop, _BLOCK):
-        length = min(_BLOCK, stop - first)
+    for first in range(span[0], span[1], _BLOCK):
+        length = min(_BLOCK, span[1] - first)
         for row in range(0, length, LANES):
             error = bias - load(columns, (across, first + row))
             for k in range(size):

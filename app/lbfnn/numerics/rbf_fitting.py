@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,18 +119,15 @@ def train_maps(
 ) -> Trained:
     """`choose` settles each target's parameters on a sample, and `fit(problem, **them)` learns."""
     order = np.random.default_rng(params.seed).permutation(len(task.z))
-    columns, folds = np.array(sorted(task.inputs), np.int64), task.folds[order]
-    x = task.z[order].take(columns, axis=1)
-    coordinates = _coordinates(x, layout_of(columns, task.layout).numbers)
+    x, folds = task.z.take(sorted(task.inputs), axis=1)[order], task.folds[order]
     outside = [folds != fold for fold in task.measured_folds] + [np.ones(len(x), bool)]
-    inputs = [Inputs(columns, coordinates, _density(task, x, rows, params)) for rows in outside]
+    inputs = _inputs(task, x, outside, params.seed)
     maps, variances, choices = [], [], []
     for place, target in enumerate(task.targets):
         learner = _Target(task, params, place, x, task.z[order, target], folds)
-        choices.append(
-            choose(learner.problem(inputs[-1], outside[-1], 0.1).part(slice(_SEARCHED_ROWS)))
-        )
-        maps.append(learner.maps(inputs, outside, lambda problem: fit(problem, **choices[-1])))
+        sample = learner.problem(inputs[-1], outside[-1], 0.1).part(slice(_SEARCHED_ROWS))
+        choices.append(choose(sample))
+        maps.append(learner.maps(inputs, outside, partial(fit, **choices[-1])))
         variances.append(learner.held_out_error(inputs[:-1], maps[-1]))
     *held_out, network = (
         RbfNetwork(own, task.targets, tuple(row[at] for row in maps), np.array(variances))
@@ -148,12 +146,15 @@ def _coordinates(x: np.ndarray, numbers: int) -> np.ndarray:
     return np.array(found, np.int64)
 
 
-def _density(task: Task, x: np.ndarray, rows: np.ndarray, params: RbfParams) -> Any:
-    layout = layout_of(np.array(sorted(task.inputs)), task.layout)
+def _inputs(task: Task, x: np.ndarray, subsets: list[np.ndarray], seed: int) -> list[Inputs]:
+    """The same coordinates for every subset of the rows, and a density of its own."""
+    columns = np.array(sorted(task.inputs), np.int64)
+    layout = layout_of(columns, task.layout)
+    coordinates = _coordinates(x, layout.numbers)
     variances = np.nanvar(x[:, : layout.numbers], axis=0)
-    return small_mixture(
-        x[rows], layout, variances, params.seed, lambda: task.progress(0.0, "placing the inputs")
-    )
+    tick = partial(task.progress, 0.0, "placing the inputs")
+    mixtures = [small_mixture(x[rows], layout, variances, seed, tick) for rows in subsets]
+    return [Inputs(columns, coordinates, mixture) for mixture in mixtures]
 
 
 @dataclass(frozen=True)
@@ -178,8 +179,10 @@ class _Target:
         return max(float(np.nanstd(self.y)), 1e-140)
 
     def problem(self, inputs: Inputs, rows: np.ndarray, done: float) -> Problem:
-        """Values are rounded to a fine grain. A long descent magnifies the last bits, which a
-        change of units would otherwise turn into a different network."""
+        """Those of `rows` that know the target, rounded to a fine grain.
+
+        A long descent magnifies the last bits, so a change of units would change the network.
+        """
         rows, stage = rows & ~np.isnan(self.y), "choosing the size" if done < 0.5 else "training"
         points, y = inputs.points(self.x[rows]), (self.y[rows] - self.level) / self.spread
         share = (self.place + done) / len(self.task.targets)
@@ -189,7 +192,7 @@ class _Target:
             self.folds[rows],
             self.params.bias,
             self.params.seed,
-            lambda: self.task.progress(share, stage),
+            partial(self.task.progress, share, stage),
         )
 
     def maps(
