@@ -58,9 +58,11 @@ class Answer:
         return pl.DataFrame(series)
 
     def _kept(self, names: list[str], taken: set[str]) -> Iterator[pl.Series]:
-        """Columns of the query. One whose name an answer has `taken` becomes `name:given`."""
+        """Columns of the query, or all for "*". One whose name is `taken` becomes `name:given`."""
+        table = self._given.table() if names else pl.DataFrame()
+        if "*" in names:
+            names = [*table.columns, *(name for name in names if name != "*")]
         for name in dict.fromkeys(names):
-            table = self._given.table()
             if name not in table.columns:
                 raise unknown_column(name, table.columns)
             yield table[name].alias(f"{name}:given" if name in taken else name)
@@ -182,7 +184,7 @@ class Estimates(Answer):
         return [label if isinstance(label, str) else str(label).lower() for label in labels]
 
     def _in_kind(self, series: list[pl.Series]) -> Any:
-        return self._given.in_kind(pl.DataFrame(series, height=len(self._given.x)))
+        return self._given.in_kind(pl.DataFrame(series or None, height=len(self._given.x)))
 
     def _extra_series(self, column: Estimate) -> Iterator[pl.Series]:
         name, typed = column.name, self._space.codec.series

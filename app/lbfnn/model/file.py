@@ -21,8 +21,9 @@ from lbfnn.model.state import State
 from lbfnn.numerics.auto.experts import Experts
 from lbfnn.numerics.auto.features import Features
 from lbfnn.numerics.auto.kriging import Kriging
-from lbfnn.numerics.auto.network import Auto, Refinement
+from lbfnn.numerics.auto.network import Auto
 from lbfnn.numerics.auto.noise import Noise
+from lbfnn.numerics.auto.refinement import Refinement
 from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Network, require

@@ -8,7 +8,7 @@ from lbfnn.numerics.auto.experts import Experts
 from lbfnn.numerics.auto.features import Features
 from lbfnn.numerics.auto.gates import STEP, Shape, parameter_count
 from lbfnn.numerics.auto.kriging import Kriging
-from lbfnn.numerics.auto.noise import CLUES, Noise
+from lbfnn.numerics.auto.noise import Placed
 from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.rbf import RbfMap
@@ -42,11 +42,11 @@ def _warm_mixture() -> None:
 
 def _warm_refinement() -> None:
     features = Features((0,), np.ones((1, 8)), np.zeros((0, 4)))
-    u = features.points(np.ones((1, 1)))[0]
+    u = features.points(np.ones((1, 1)))
+    features.rows_served(u, 0, True)
     Kriging(
         np.ones(5), 1, u, u, np.zeros(2, np.int64), np.zeros(0, np.int64), np.ones((1, 0))
     ).answer(u)
     members = np.ones((1, parameter_count(Shape(features.terms, STEP, STEP, False))))
     Experts(members, STEP, STEP, False, 0.0, 1.0).answer(features, u)
-    noise = Noise(0.0, np.zeros((3, CLUES)), np.ones((3, 1)))
-    noise.moments(u[0], np.zeros((1, CLUES)), (-np.inf, np.inf))
+    Placed(np.ones(1), np.ones(1), (-np.inf, np.inf))

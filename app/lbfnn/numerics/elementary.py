@@ -13,7 +13,7 @@ from lbfnn.numerics.lanes import (
     bits_to_exponent,
     exponent_to_bits,
     minimum,
-    splat,
+    polynomial,
     where_less,
 )
 
@@ -36,20 +36,12 @@ LOG_2PI = math.log(2 * math.pi)
 
 
 @inline
-def _polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
-    value = splat(coefficients[0])
-    for i in range(1, len(coefficients)):
-        value = value * x + coefficients[i]
-    return value
-
-
-@inline
 def exp(x: Lanes) -> Lanes:
     """exp(x) for x < 709. Below 1e-150 it is 0, so that products never become slow subnormals."""
     biased = x * (1 / _LN2) + (_WHOLE + 1023)
     n = biased - (_WHOLE + 1023)
     rest = x - n * _LN2_HEAD - n * _LN2_TAIL
-    return where_less(x, -345.0, 0.0, _polynomial(rest, _EXP) * bits_to_exponent(biased))
+    return where_less(x, -345.0, 0.0, polynomial(rest, _EXP) * bits_to_exponent(biased))
 
 
 @inline
@@ -58,7 +50,7 @@ def log(x: Lanes) -> Lanes:
     biased = bits_or(exponent_to_bits(x * math.sqrt(2)), _WHOLE)
     power = bits_to_exponent(biased)
     s = (x - power) / (x + power)
-    return (biased - (_WHOLE + 1023)) * _LN2 + s * _polynomial(s * s, _ATANH)
+    return (biased - (_WHOLE + 1023)) * _LN2 + s * polynomial(s * s, _ATANH)
 
 
 @inline
@@ -66,7 +58,7 @@ def normal(x: Lanes) -> tuple[Lanes, Lanes]:
     """The standard normal's distribution function and density at x."""
     size = minimum(absolute(x), 40.0)
     bell = exp(size * size * -0.5)
-    tail = bell * _polynomial(size, _TAIL_ABOVE) / _polynomial(size, _TAIL_BELOW)
+    tail = bell * polynomial(size, _TAIL_ABOVE) / polynomial(size, _TAIL_BELOW)
     return where_less(x, 0.0, tail, 1.0 - tail), bell * (1 / math.sqrt(2 * math.pi))
 
 

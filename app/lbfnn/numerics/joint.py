@@ -1,5 +1,7 @@
 """Questions about several unknown columns together: draws and correlations."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import ndtr, ndtri
 
@@ -8,6 +10,7 @@ from lbfnn.numerics.mixture import JointNetwork, Mixture
 from lbfnn.numerics.network import in_batches
 
 LEAST_CHANCE = 1e-6
+_MAP_LEVELS = ndtr(np.linspace(-5.5, 5.5, 551))
 _BATCH_CELLS = 2_000_000
 _SPARE_CELLS = 200_000_000  # the most that may be drawn and thrown away to meet several ranges
 
@@ -22,11 +25,14 @@ def draw(
         raise _unlikely()
     # Values beyond a bound are clipped to it, so they meet any range that holds the bound.
     ranges = np.where([ranges[0] <= lower, ranges[1] >= upper], [[-np.inf], [np.inf]], ranges)
+    refined = network.refined(row)
+    maps = {column: _quantile_map(network, row, column) for column in refined if column < numbers}
+    for column, (plain, own) in maps.items():
+        ranges[:, column] = np.interp(ranges[:, column], own, plain)
     rows = _draw_within(_Conditional(mixture, row, ranges), ranges, n, rng)
-    for column in network.refined(row):
-        if column < numbers:
-            values = _draw_number(network, row, column, ranges[:, column], n, rng)
-            rows[np.argsort(rows[:, column]), column] = np.sort(values)  # keeps the dependence
+    for column in refined:
+        if column in maps:
+            rows[:, column] = np.interp(rows[:, column], *maps[column])
         else:
             chances = network.recall(row[None].copy(), np.array([column])).mean
             rows[:, column] = _pick(chances, np.zeros(n, np.int64), rng)
@@ -91,22 +97,17 @@ def _draw_within(
     return np.vstack(parts)[:n]
 
 
-def _draw_number(
-    network: JointNetwork,
-    row: np.ndarray,
-    column: int,
-    within: np.ndarray,
-    n: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    marginals = network.marginals(row[None].copy(), column)
-    means, stds = marginals.means[0], np.sqrt(marginals.variances[0])
-    limits = (within[:, None] - means) / stds
-    weights = marginals.weights[0] * np.abs(np.subtract(*_tails(limits)))
-    if not weights.sum() >= LEAST_CHANCE:
-        raise _unlikely()
-    owners = rng.choice(len(weights), n, p=weights / weights.sum())
-    return means[owners] + stds[owners] * _truncated_normal(limits[:, owners], rng)
+def _quantile_map(network: JointNetwork, row: np.ndarray, column: int) -> list[np.ndarray]:
+    """Matching quantiles of a refined number, before clipping: the mixture's, and its own.
+
+    Draws that are carried from one to the other keep their dependence on the other columns.
+    """
+    found = []
+    for source in (network.mixture, network):
+        marginals = replace(source.marginals(row[None].copy(), column), lower=-np.inf, upper=np.inf)
+        quantiles = marginals.quantiles(_MAP_LEVELS)[0]
+        found.append(np.concatenate([quantiles[:1] - 1e9, quantiles, quantiles[-1:] + 1e9]))
+    return found
 
 
 def _tails(limits: np.ndarray) -> np.ndarray:

@@ -62,6 +62,20 @@ class Marginals:
         below = np.where(edges < self.lower, 0, np.where(edges > self.upper, 1, self.below(edges)))
         return self._clipped(edges[:, :-1] + step / 2), np.maximum(np.diff(below), 0) / step
 
+    def rows(self, rows: np.ndarray) -> "Marginals":
+        return Marginals(
+            self.weights[rows], self.means[rows], self.variances[rows], self.lower, self.upper
+        )
+
+    def mixed(self, other: "Marginals", share: float) -> "Marginals":
+        """Each row's distribution, with `share` of its probability given to that of `other`."""
+        return replace(
+            self,
+            weights=np.hstack([self.weights * (1 - share), other.weights * share]),
+            means=np.hstack([self.means, other.means]),
+            variances=np.hstack([self.variances, other.variances]),
+        )
+
     def with_rows(self, rows: np.ndarray, other: "Marginals") -> "Marginals":
         """These distributions, with `other` in place of those of `rows`."""
         parts = []

@@ -21,12 +21,12 @@ class PredictOptions(ImputeOptions):
     targets: list[str] | None = None
     """The wanted columns, whose own cells are ignored. By default, all that a row lacks."""
     keep: list[str] = []
-    """Input columns to copy into an answer that is a table."""
+    """Input columns to copy into an answer that is a table, or "*" for all."""
 
 
 class AnomaliesOptions(Input):
     keep: list[str] = []
-    """Input columns to copy into an answer that is a table."""
+    """Input columns to copy into an answer that is a table, or "*" for all."""
 
 
 class EvaluateOptions(Input):

@@ -1,68 +1,109 @@
 """Weighs a refinement's parts on held-out rows, and says how much it gains on the committee."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from lbfnn.numerics.auto.network import Auto, Refinement
+from lbfnn.numerics.auto.network import Auto
 from lbfnn.numerics.auto.noise import fit_noise
+from lbfnn.numerics.auto.refinement import Refinement
+from lbfnn.numerics.joint import filled
 from lbfnn.numerics.mixture import Mixture
-from lbfnn.numerics.network import Network, Recall, only
+from lbfnn.numerics.network import Network, only
 from lbfnn.numerics.scoring import pinball, squared_errors
 
 _EVEN_BLEND = 10.0  # rows' worth of belief that the parts deserve equal weights
-_SHAPE_ROWS = 200  # from each fold, to compare whole distributions on
+_SHAPE_ROWS = 120  # from each fold, to compare whole distributions on
 _EVEN_LABEL_BLEND = np.array([0.5, 0, 0.5])
+_SPARSEST = 0.02  # of held-out rows may know fewer inputs than a row that `gap_blend` answers
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Rows that neither the refinement nor the committee saw."""
+class Question:
+    """Rows that a committee never saw, and its answers for one column from some inputs."""
 
-    refinement: Refinement
     committee: Mixture
     rows: np.ndarray
+    actual: np.ndarray
+    asked: np.ndarray
+    filled: np.ndarray
+    gappy: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
 
-    @property
-    def actual(self) -> np.ndarray:
-        return self.rows[:, self.refinement.column]
+    @classmethod
+    def of(
+        cls, committee: Mixture, rows: np.ndarray, column: int, inputs: tuple[int, ...]
+    ) -> "Question":
+        asked = only(rows, inputs)
+        gappy, whole = np.isnan(rows[:, inputs]).any(axis=1), asked.copy()
+        whole[gappy] = filled(committee, asked[gappy])[0]
+        mean, variance = committee.recall(asked, np.array([column]))[:2]
+        return cls(committee, rows, rows[:, column], asked, whole, gappy, mean, variance)
 
-    @property
-    def asked(self) -> np.ndarray:
-        return only(self.rows, self.refinement.features.inputs)
-
-    @property
-    def points(self) -> np.ndarray:
-        return self.refinement.features.points(self.rows)[0]
-
-    def recall(self, network: Network, z: np.ndarray) -> Recall:
-        return network.recall(z, np.array([self.refinement.column]))
-
-
-def blend_numbers(trials: list[Trial]) -> tuple[Refinement, float]:
-    bounds = trials[0].committee.limits(trials[0].refinement.column)
-    found = map(np.concatenate, zip(*map(_number_answers, trials), strict=True))
-    actual, parts, crowding, variance, compared, committee_loss = found
-    errors = parts.clip(*bounds) - actual[:, None]
-    own = replace(trials[0].refinement, blend=simplex_weights(errors))
-    mean, clues = own.number(parts, crowding, variance, bounds[0])
-    noise = fit_noise(mean, clues, actual, bounds)
-    loss = pinball(noise.marginals(mean[compared], clues[compared], bounds), actual[compared])
-    shape = (loss.mean() + 1e-4) / (committee_loss.mean() + 1e-4)
-    error = np.sqrt(
-        (np.mean((errors @ own.blend) ** 2) + 1e-7) / (np.mean(errors[:, 0] ** 2) + 1e-7)
-    )
-    # A slightly better mean must not cost a shape, such as two peaks, that only the committee has.
-    better = error * shape**0.3 < 1 and (shape < 1.05 or error < 0.8)
-    return replace(own, noise=noise), 1 - error if better else 0.0
+    def having_gaps(self, gappy: bool) -> "Question":
+        committee, *arrays = vars(self).values()
+        return Question(committee, *(array[self.gappy == gappy] for array in arrays))
 
 
-def _number_answers(trial: Trial) -> tuple[np.ndarray, ...]:
-    own, asked, actual = trial.refinement, trial.asked, trial.actual
-    recall, compared = trial.recall(trial.committee, asked), np.arange(len(asked)) < _SHAPE_ROWS
-    loss = pinball(trial.committee.marginals(asked[compared], own.column), actual[compared])
-    parts, crowding = own.number_parts(trial.points, recall.mean[:, 0])
-    return actual, parts, crowding, recall.variance[:, 0], compared, loss
+Trial = tuple[Refinement, Question]
+"""A refinement that never saw the rows either."""
+
+
+class _Answers(NamedTuple):
+    actual: np.ndarray
+    parts: np.ndarray
+    crowding: np.ndarray
+    variance: np.ndarray
+
+
+def blend_numbers(own: Refinement, trials: list[Trial]) -> tuple[Refinement, float]:
+    """`own` with a blend and noise for rows that know every input, and the gain by them."""
+    bounds, found = trials[0][1].committee.limits(own.column), _answers(trials)
+    errors = found.parts.clip(*bounds) - found.actual[:, None]
+    own = replace(own, blend=(blend := simplex_weights(errors)))
+    mean, clues = own.number(found.parts, found.crowding, found.variance, bounds)
+    own = replace(own, noise=fit_noise(mean, clues, found.actual, bounds))
+    return own, _gain(own, trials, errors, blend)
+
+
+def blend_gaps(own: Refinement, trials: list[Trial]) -> tuple[Refinement, float]:
+    """`own` with a blend for rows that lack some inputs, and the gain by it."""
+    found = _answers(trials)
+    errors = found.parts.clip(*trials[0][1].committee.limits(own.column)) - found.actual[:, None]
+    blend = simplex_weights(errors)
+    known = np.concatenate([(~np.isnan(question.asked)).sum(axis=1) for _, question in trials])
+    own = replace(own, gap_blend=blend, fewest_inputs=max(1, int(np.quantile(known, _SPARSEST))))
+    return own, _gain(own, trials, errors, blend) if blend[0] < 0.95 else 0.0
+
+
+def with_blends(own: Refinement, source: Refinement) -> Refinement:
+    return replace(source, kriging=own.kriging, experts=own.experts, level=own.level)
+
+
+def _answers(trials: list[Trial]) -> _Answers:
+    found = [
+        (asked.actual, *own.number_parts(asked.filled, asked.mean[:, 0]), asked.variance[:, 0])
+        for own, asked in trials
+    ]
+    return _Answers(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _gain(own: Refinement, trials: list[Trial], errors: np.ndarray, blend: np.ndarray) -> float:
+    """The share of the committee's error that `blend` removes, unless it spoils the shape.
+
+    A slightly better mean must not cost a shape, such as two peaks, that only the committee has.
+    """
+    losses = np.full(2, 1e-4 * len(trials) * _SHAPE_ROWS)
+    for each, question in trials:
+        z, actual = question.asked[:_SHAPE_ROWS], question.actual[:_SHAPE_ROWS]
+        refined = Auto(question.committee, (with_blends(each, own),))
+        networks: tuple[Network, ...] = (refined, question.committee)
+        losses += [pinball(network.marginals(z, own.column), actual).sum() for network in networks]
+    squares = np.mean((errors @ blend) ** 2) + 1e-7, np.mean(errors[:, 0] ** 2) + 1e-7
+    shape, error = losses[0] / losses[1], np.sqrt(squares[0] / squares[1])
+    return 1 - error if error * shape**0.3 < 1 and (shape < 1.05 or error < 0.8) else 0.0
 
 
 def simplex_weights(errors: np.ndarray) -> np.ndarray:
@@ -81,31 +122,31 @@ def simplex_weights(errors: np.ndarray) -> np.ndarray:
     return best
 
 
-def blend_labels(trials: list[Trial]) -> tuple[Refinement, float]:
+def blend_labels(own: Refinement, trials: list[Trial]) -> tuple[Refinement, float]:
     """Newton's method on the log loss, with a ridge toward an even blend."""
-    parts = np.concatenate(
-        [t.refinement.label_parts(t.points, t.recall(t.committee, t.asked).mean) for t in trials]
+    parts = np.concatenate([each.label_parts(asked.filled, asked.mean) for each, asked in trials])
+    truth = np.concatenate([asked.actual for _, asked in trials])[:, None] == np.arange(
+        parts.shape[1]
     )
-    truth = np.concatenate([trial.actual for trial in trials])[:, None] == np.arange(parts.shape[1])
-    own = replace(trials[0].refinement, blend=_EVEN_LABEL_BLEND)
+    own = replace(own, blend=(blend := _EVEN_LABEL_BLEND))
     for _ in range(20):
         chances = own.labels(parts)
         gaps = parts - (chances[:, :, None] * parts).sum(axis=1, keepdims=True)
         curvature = np.einsum("nl,nli,nlj->ij", chances, gaps, gaps) + np.eye(3)
-        step = np.linalg.solve(curvature, gaps[truth].sum(axis=0) - own.blend + _EVEN_LABEL_BLEND)
-        own = replace(own, blend=own.blend + step / max(1, 2 * np.abs(step).max()))
+        step = np.linalg.solve(curvature, gaps[truth].sum(axis=0) - blend + _EVEN_LABEL_BLEND)
+        own = replace(own, blend=(blend := blend + step / max(1, 2 * np.abs(step).max())))
     return own, 1 - np.exp(
         parts[truth][:, 0].mean() - np.log(own.labels(parts)[truth] + 1e-4).mean()
     )
 
 
-def beats_more_knowledge(trials: list[Trial]) -> bool:
+def beats_more_knowledge(own: Refinement, trials: list[Trial]) -> bool:
     """Whether it does better from its inputs than the committee does from every other column."""
-    lead = 0.0
-    for trial in trials:
-        own, others = trial.refinement, trial.rows.copy()
-        others[:, own.column] = np.nan
-        ours = trial.recall(Auto(trial.committee, (own,)), trial.asked)
-        for sign, recall in ((1, trial.recall(trial.committee, others)), (-1, ours)):
-            lead += sign * squared_errors(recall.mean, trial.actual, own.noise is None).sum()
+    lead, wanted = 0.0, np.array([own.column])
+    for each, question in trials:
+        committee, others = question.committee, question.rows.copy()
+        others[:, own.column], category = np.nan, own.column >= committee.layout.numbers
+        ours = Auto(committee, (with_blends(each, own),)).recall(question.asked, wanted)
+        for sign, recall in ((1, committee.recall(others, wanted)), (-1, ours)):
+            lead += sign * squared_errors(recall.mean, question.actual, category).sum()
     return bool(lead > 0)

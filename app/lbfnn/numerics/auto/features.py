@@ -1,6 +1,7 @@
 """A refinement's inputs: skew evened out, and categories as codes or as 0/1 columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -51,9 +52,21 @@ class Features:
     def terms(self) -> int:
         return self.numbers + len(self.indicators) + 1
 
-    def points(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """u: (N, inputs), and each row's count of known cells, or -1 if its inputs do not serve."""
-        return _points(z, np.array(self.inputs), self.warps)
+    def points(self, z: np.ndarray) -> np.ndarray:
+        """u: (N, inputs), from rows that know every input."""
+        return _points(z, self._inputs, self.warps)
+
+    def rows_served(self, z: np.ndarray, column: int, exclusive: bool) -> np.ndarray:
+        """Each row's count of known inputs, or -1 if the row is not one to refine.
+
+        Those are rows that know `column`, lie far outside the training range or, if `exclusive`,
+        know more than the inputs.
+        """
+        return _count(z, self._inputs, self.warps, column, exclusive)
+
+    @cached_property
+    def _inputs(self) -> np.ndarray:
+        return np.array(self.inputs)
 
     def design(self, u: np.ndarray) -> np.ndarray:
         """(terms, padded(N)): the numbers, the indicators, and a constant."""
@@ -88,21 +101,35 @@ def _indicators(labels: np.ndarray) -> list[tuple[float, float, float]]:
 
 
 @kernel
-def _points(z: np.ndarray, inputs: np.ndarray, warps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    u, known = np.empty((len(z), len(inputs))), np.zeros(len(z), np.int64)
+def _count(
+    z: np.ndarray, inputs: np.ndarray, warps: np.ndarray, column: int, exclusive: bool
+) -> np.ndarray:
+    counts = np.zeros(len(z), np.int64)
     for row in range(len(z)):
+        known, serves = 0, np.isnan(z[row, column])
         for j in range(z.shape[1]):
-            known[row] += not np.isnan(z[row, j])
+            known += not np.isnan(z[row, j])
         for j in range(len(inputs)):
             value = z[row, inputs[j]]
-            if np.isnan(value) or (j < len(warps) and not warps[j, 6] <= value <= warps[j, 7]):
-                known[row] = -1
+            counts[row] += not np.isnan(value)
+            serves &= not (j < len(warps) and (value < warps[j, 6] or value > warps[j, 7]))
+        if not serves or (exclusive and known > counts[row]):
+            counts[row] = -1
+    return counts
+
+
+@kernel
+def _points(z: np.ndarray, inputs: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    u = np.empty((len(z), len(inputs)))
+    for row in range(len(z)):
+        for j in range(len(inputs)):
+            value = z[row, inputs[j]]
             if j < len(warps):
                 if warps[j, 1]:
                     value = np.arcsinh((value - warps[j, 0]) / warps[j, 1])
                 value = min(max((value - warps[j, 2]) / warps[j, 3], warps[j, 4]), warps[j, 5])
             u[row, j] = value
-    return u, known
+    return u
 
 
 @kernel

@@ -7,7 +7,7 @@ import numpy as np
 from lbfnn.numerics import em
 from lbfnn.numerics.auto.calibration import calibrating_factor
 from lbfnn.numerics.compiling import kernel
-from lbfnn.numerics.elementary import by_column
+from lbfnn.numerics.elementary import padded
 from lbfnn.numerics.lanes import LANES, load, maximum, minimum, splat, store
 from lbfnn.numerics.marginals import Marginals
 from lbfnn.numerics.mixture import Mixture
@@ -17,6 +17,7 @@ from lbfnn.numerics.recall import clipped_moments
 # Clues to an answer's error: the logarithms of the committee's variance, of how densely stored rows
 # surround the row, and of the blended parts' disagreement; and the answer's own height.
 _VARIANCE, _CROWDING, _DISCORD, _HEIGHT = range(CLUES := 4)
+_NORMAL = np.array([[1.0], [0.0], [1.0]])
 _RIDGE = 10.0
 _LEAST_SPREAD = 1e-5
 
@@ -41,27 +42,37 @@ class Noise:
             usual, novelty * np.exp(np.maximum(clues[:, _VARIANCE], clues[:, _DISCORD]) / 2)
         )
 
-    def moments(
-        self, mean: np.ndarray, clues: np.ndarray, bounds: tuple[float, float]
-    ) -> np.ndarray:
-        """(3, N): where the shape is placed, and its mean and variance once clipped."""
-        return _place(
-            by_column(np.column_stack([mean, self.spread(clues)]), 1.0), self.shape, *bounds
-        )[:, : len(mean)]
-
-    def marginals(
-        self, mean: np.ndarray, clues: np.ndarray, bounds: tuple[float, float]
-    ) -> Marginals:
-        place, spread = self.moments(mean, clues, bounds)[0, :, None], self.spread(clues)[:, None]
-        weights, means, variances = self.shape
-        return Marginals(
-            np.tile(weights, (len(mean), 1)), place + spread * means, spread**2 * variances, *bounds
-        )
+    def around(self, mean: np.ndarray, clues: np.ndarray, bounds: tuple[float, float]) -> "Placed":
+        return Placed(mean, self.spread(clues), bounds, self.shape)
 
     def check(self) -> None:
         require_array(self.slopes, (3, CLUES), "slopes")
         require_array(self.shape, (3, None), "noise shapes")
         require((self.shape[::2] > 0).all() and np.isclose(self.shape[0].sum(), 1), "bad noise")
+
+
+class Placed:
+    """For each row, a stretched shape, moved until its mean after clipping is the wanted one."""
+
+    def __init__(
+        self,
+        mean: np.ndarray,
+        spread: np.ndarray,
+        bounds: tuple[float, float],
+        shape: np.ndarray = _NORMAL,
+    ) -> None:
+        self._spread, self._bounds, self._shape = spread[:, None], bounds, shape
+        found = _place(mean.copy(), spread.copy(), shape, *bounds)
+        self._place, self.mean, self.variance = found[:, : len(mean)]
+
+    def marginals(self) -> Marginals:
+        weights, means, variances = self._shape
+        return Marginals(
+            np.tile(weights, (len(self.mean), 1)),
+            self._place[:, None] + self._spread * means,
+            self._spread**2 * variances,
+            *self._bounds,
+        )
 
 
 def fit_noise(
@@ -78,7 +89,7 @@ def fit_noise(
         return replace(noise, log_spread=log_spread + float(np.log(factor)) / 2)
 
     def coverage(factor: float) -> float:
-        return stretched(factor).marginals(mean, clues, bounds).covers(actual, 0.9).mean()
+        return stretched(factor).around(mean, clues, bounds).marginals().covers(actual, 0.9).mean()
 
     return stretched(calibrating_factor(coverage, len(actual)))
 
@@ -115,9 +126,14 @@ def _shape(errors: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _place(wanted: np.ndarray, shape: np.ndarray, lower: float, upper: float) -> np.ndarray:
-    """Move the shape until its clipped mean is the wanted one.  wanted: (2, N), mean and spread."""
-    out, bounded = np.empty((3, wanted.shape[1])), np.isfinite(lower) or np.isfinite(upper)
+def _place(
+    means: np.ndarray, spreads: np.ndarray, shape: np.ndarray, lower: float, upper: float
+) -> np.ndarray:
+    """Newton's method on the place.  Gives (3, padded(N)): places, clipped means and variances."""
+    wanted, bounded = np.ones((2, padded(len(means)))), np.isfinite(lower) or np.isfinite(upper)
+    for row in range(len(means)):
+        wanted[0, row], wanted[1, row] = means[row], spreads[row]
+    out = np.empty((3, wanted.shape[1]))
     for at in range(0, wanted.shape[1], LANES):
         spread = load(wanted, (1, at))
         room = minimum(spread * 0.003, (upper - lower) / 4)

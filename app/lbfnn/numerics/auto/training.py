@@ -9,7 +9,7 @@ from lbfnn.numerics.auto.calibration import widening
 from lbfnn.numerics.auto.committee import train_committees
 from lbfnn.numerics.auto.effort import EFFORTS, TRIAL, Effort
 from lbfnn.numerics.auto.network import Auto
-from lbfnn.numerics.auto.refining import Refined, refine
+from lbfnn.numerics.auto.refining import Refined, Refiner
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Task, Trained
 from lbfnn.numerics.threads import in_parallel
@@ -23,18 +23,20 @@ def train_auto(task: Task, params: AutoParams) -> Trained:
     committees = _calibrated_committees(task, effort, seed)
     columns = task.targets or _promising(task, committees, effort, seed)
     care = effort.target if task.targets else effort.other
-
-    def one(place: int) -> Refined | None:
-        done = _COMMITTEE_SHARE + (1 - _COMMITTEE_SHARE) * (place + 0.2) / len(columns)
-        tick = partial(task.progress, done, "refining")
-        return refine(task, columns[place], committees, care, seed, tick)
-
-    kept = [found for found in in_parallel(one, range(len(columns))) if found]
+    kept = _refine(Refiner(task, committees, care, seed), columns) if columns else []
     *held_out, network = (
         Auto(committee, tuple(found.refinements[place] for found in kept))
         for place, committee in enumerate(committees)
     )
     return Trained(network, tuple(held_out))
+
+
+def _refine(refiner: Refiner, columns: tuple[int, ...]) -> list[Refined]:
+    def one(place: int) -> Refined | None:
+        done = _COMMITTEE_SHARE + (1 - _COMMITTEE_SHARE) * (place + 0.2) / len(columns)
+        return refiner.refine(columns[place], partial(refiner.task.progress, done, "refining"))
+
+    return [found for found in in_parallel(one, range(len(columns))) if found]
 
 
 def _calibrated_committees(task: Task, effort: Effort, seed: int) -> list[Mixture]:
@@ -56,9 +58,10 @@ def _promising(task: Task, committees: list[Mixture], effort: Effort, seed: int)
     if len(columns) <= effort.others:
         return tuple(columns)
     tick = partial(task.progress, _COMMITTEE_SHARE, "choosing columns to refine")
+    refiner = Refiner(task, [committees[0], committees[-1]], TRIAL, seed)
 
     def gain(column: int) -> float:
-        found = refine(task, column, [committees[0], committees[-1]], TRIAL, seed, tick)
+        found = refiner.refine(column, tick)
         return found.gain if found else 0.0
 
     gains = in_parallel(gain, columns)
