@@ -22,6 +22,7 @@ _LEAF = 16 * LANES
 _NEGLIGIBLE = 1e-11
 _FARTHEST = 1e7  # farther out the answer is settled, but rounding would tie the centres
 _DEEPEST = 64
+_DRIFT = 100.0  # of the least distance from the level of the weights, before they are redone
 
 
 class Tree(NamedTuple):
@@ -112,26 +113,24 @@ def _weigh_leaf(
     stop: int,
     x: np.ndarray,
     known: np.ndarray,
+    level: float,
     least: float,
     weights: np.ndarray,
 ) -> tuple[float, float]:
-    """weights = exp((least - |x - c|²) / 2). Returns `least`, lowered if need be, and their sum."""
+    """weights = exp((level - |x - c|²) / 2). Returns `least`, lowered if need be, and their sum."""
     nearest, mass = splat(np.inf), splat(0.0)
     for k in range(start, stop, LANES):
         distance = load(columns, (len(x), k))
         for at in range(len(known)):
             gap = load(columns, (known[at], k)) - x[known[at]]
             distance += gap * gap
-        store(weights, k - start, distance)
-        nearest = minimum(nearest, distance)
+        weight = exp((level - distance) * 0.5)
+        store(weights, k - start, weight)
+        nearest, mass = minimum(nearest, distance), mass + weight
     if total(where_less(nearest, least, 1.0, 0.0)):
         store(weights, _LEAF, nearest)
         for lane in range(LANES):
             least = min(least, weights[_LEAF + lane])
-    for k in range(0, stop - start, LANES):
-        weight = exp((least - load(weights, k)) * 0.5)
-        store(weights, k, weight)
-        mass += weight
     return least, total(mass)
 
 
@@ -168,7 +167,7 @@ def _gather(
     moments: (2 W,), each wanted coordinate's weighted mean and variance.
     """
     least, mass, count, waiting[0, 0], waiting[0, 1] = 1e299, 0.0, 1, 0, 0.0
-    reach = 2 * np.log(nodes[0, 1] / _NEGLIGIBLE)
+    level, reach = 0.0, 2 * np.log(nodes[0, 1] / _NEGLIGIBLE)
     while count:
         count -= 1
         node = int(waiting[count, 0])
@@ -182,16 +181,19 @@ def _gather(
             waiting[far, 0], waiting[far, 1] = right, to_right
             count += 2
             continue
-        nearer, own = _weigh_leaf(columns, start, stop, x, known, least, weights)
-        before = mass * np.exp((nearer - least) / 2) if nearer < least else mass
-        least, mass = nearer, before + own
+        level = level if mass else waiting[count, 1]
+        least, own = _weigh_leaf(columns, start, stop, x, known, level, least, weights)
+        if abs(least - level) > _DRIFT:
+            mass, level = mass * np.exp(min(least - level, 0.0) / 2), least
+            own = _weigh_leaf(columns, start, stop, x, known, level, least, weights)[1]
+        before, mass = mass, mass + own
         for slot in range(len(wanted) if own else 0):
             mean, variance = _leaf_moments(columns, wanted[slot], start, stop, weights, own)
             stay, move, gap = before / mass, own / mass, mean - moments[2 * slot]
             moments[2 * slot] = moments[2 * slot] * stay + mean * move
             within = moments[2 * slot + 1] * stay + variance * move
             moments[2 * slot + 1] = within + (gap * stay) * (gap * move)
-    return least, mass
+    return least, mass * np.exp((least - level) / 2)
 
 
 @kernel
