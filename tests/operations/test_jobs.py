@@ -61,6 +61,14 @@ def test_cancelling_kills_the_work_and_frees_the_worker(api, slow, worker):
     assert state(api, waiting)["started_at"] is None
 
 
+def test_a_worker_trains_as_many_jobs_at_once_as_it_is_told(api, slow, worker):
+    worker(concurrent_jobs=2)
+    job = training(api, slow())
+    assert api.train(line())
+    assert state(api, job)["status"] == "running"
+    cancel(api, job)
+
+
 def test_a_job_that_keeps_crashing_fails_and_blocks_nothing(api, slow, worker):
     running, job = worker(job_attempts=2), slow()
     for attempt in (1, 2):

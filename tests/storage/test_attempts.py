@@ -58,6 +58,13 @@ def test_a_cancelled_job_publishes_nothing(rt, job, succeed):
     assert (jobs.get(rt, job.id).status, versions(rt, job)) == ("cancelled", [])
 
 
+def test_a_cancelled_job_leaves_the_queue(rt, job):
+    workflows = [Attempt(job.id, 1).workflow]
+    assert rt.queue.client.list_workflows(workflow_ids=workflows)
+    jobs.cancel(rt, job.id)
+    assert not rt.queue.client.list_workflows(workflow_ids=workflows)
+
+
 def test_a_job_trains_on_the_rows_that_it_was_submitted_with(rt, job, file, succeed):
     datasets.append(rt, job.dataset, file(line(50)), options=ReadOptions())
     with pytest.raises(Conflict, match=job.id):

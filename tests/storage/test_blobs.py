@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from lbfnn.errors import Conflict, InvalidInput
 from lbfnn.schemas.tables import ReadOptions
-from lbfnn.services import datasets, scratch
+from lbfnn.services import datasets
 from lbfnn.storage import blobs
 from lbfnn.storage.rows import BlobRow, ChunkRow
 from tests.support.tables import line
@@ -65,6 +65,5 @@ def test_the_sweep_takes_old_scratch_folders_only(rt):
     old = rt.settings.data_dir / "scratch" / "old"
     old.mkdir()
     os.utime(old, (0, 0))
-    with rt.scratch() as fresh:
-        scratch.sweep(rt.settings)
+    with rt.scratch() as fresh, rt.scratch():
         assert (old.exists(), fresh.exists()) == (False, True)

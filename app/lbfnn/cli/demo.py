@@ -3,12 +3,12 @@
 import asyncio
 import json
 import shlex
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lbfnn.errors import LbfnnError, NotFound
+from lbfnn.model import Model
 from lbfnn.schemas.jobs import Job, JobRequest
 from lbfnn.schemas.pages import Paging
 from lbfnn.schemas.tables import ReadOptions
@@ -41,18 +41,20 @@ def table(rows: int = 500) -> pl.DataFrame:
 
 
 def run(settings: Settings, url: str) -> None:
+    rt = Runtime(settings)  # never started: the server's own has the worker and the kernels
     try:
-        with Runtime(settings.model_copy(update={"worker": False})) as rt:
-            model = _model(rt, url)
-            shown = [_show(rt, model, url, title, *asked) for title, asked in QUESTIONS.items()]
+        model = _model(rt, url)
+        shown = [_show(rt, model, url, title, *asked) for title, asked in QUESTIONS.items()]
     except LbfnnError as error:
         print(f"The demo failed: {error}", flush=True)
         return
+    finally:
+        rt.stop()
     print("", *shown, f"The console is at {url}/ and the API reference at {url}/docs.", sep="\n")
     print("Still serving. Press Ctrl+C to stop.", flush=True)
 
 
-def _model(rt: Runtime, url: str) -> Any:
+def _model(rt: Runtime, url: str) -> Model:
     try:
         return rt.models.get(NAME)
     except NotFound:
@@ -79,7 +81,7 @@ def _dataset(rt: Runtime) -> str:
         return datasets.create(rt, folder / "demo.csv", name=NAME, options=ReadOptions()).id
 
 
-def _show(rt: Runtime, model: Any, url: str, title: str, row: dict[str, int], target: str) -> str:
+def _show(rt: Runtime, model: Model, url: str, title: str, row: dict[str, int], target: str) -> str:
     answer = model.predict([row], targets=[target], include=["std"])
     body = json.dumps({"rows": [row], "targets": [target], "include": ["std"]})
     needs_key = rt.settings.access != "open" and rt.catalog.ever_had_keys

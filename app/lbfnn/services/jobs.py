@@ -11,7 +11,7 @@ from typing import get_args
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from lbfnn.errors import Busy, Conflict, Unavailable
+from lbfnn.errors import Busy, Conflict, StorageFull, Unavailable
 from lbfnn.model import check_training
 from lbfnn.schemas.jobs import UNFINISHED, Job, JobRequest, JobStatus
 from lbfnn.schemas.pages import Page, Paging
@@ -73,11 +73,15 @@ def cancel(rt: Runtime, id: str) -> Job:
     """End a job now. Its worker sees this within a second, and kills the training process."""
     with rt.database.write() as db:
         row = lookup.require(db, JobRow, id)
-        if row.status in UNFINISHED:
+        before = row.status
+        if before in UNFINISHED:
             attempts.end(row, "cancelled")
-        elif row.status != "cancelled":
-            raise Conflict("job_ended", f"The job has already {row.status}.")
-        return _shape(row)
+        elif before != "cancelled":
+            raise Conflict("job_ended", f"The job has already {before}.")
+    if before == "queued":
+        with suppress(Unavailable, StorageFull):  # then a worker takes it, and passes over it
+            rt.queue.forget(Attempt(row.id, row.attempt))
+    return _shape(row)
 
 
 def counts(rt: Runtime) -> dict[str, int]:

@@ -20,6 +20,7 @@ def prepare(settings: Settings) -> None:
 @contextmanager
 def folder(settings: Settings) -> Iterator[Path]:
     """An empty folder that is deleted on leaving. Running out of room in it is `StorageFull`."""
+    _sweep(settings)
     try:
         with TemporaryDirectory(dir=_root(settings)) as name:
             yield Path(name)
@@ -30,13 +31,13 @@ def folder(settings: Settings) -> Iterator[Path]:
         raise
 
 
-def sweep(settings: Settings) -> None:
+def _sweep(settings: Settings) -> None:
     """Delete the folders of processes that died, once no job could still be using them."""
     cutoff = time.time() - settings.job_seconds - 3600
     for path in _root(settings).iterdir():
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < cutoff:
-                shutil.rmtree(path)
+                shutil.rmtree(path, ignore_errors=True)
 
 
 def _root(settings: Settings) -> Path:

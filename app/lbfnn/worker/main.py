@@ -13,7 +13,7 @@ from typing import NoReturn, cast
 from dbos import DBOS, DBOSConfig
 
 from lbfnn.errors import LbfnnError
-from lbfnn.services import receipts, scratch
+from lbfnn.services import receipts
 from lbfnn.services.child import Child
 from lbfnn.services.store import Store
 from lbfnn.settings import Settings
@@ -97,7 +97,6 @@ class Worker:
     def _sweep(self) -> None:
         blobs.sweep(self._store.database)
         receipts.sweep(self._store.database)
-        scratch.sweep(self._store.settings)
 
     def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
         def loop() -> None:
