@@ -77,6 +77,7 @@ def test_bad_query_options(server, ref, query, request_, named):
     ("method", "path", "body", "status", "code"),
     [
         ("GET", "/v1/nothing", None, 404, "not_found"),
+        ("GET", "/docs/%00", None, 404, "not_found"),
         ("GET", "/v1/jobs/", None, 404, "not_found"),
         ("GET", "/v1/jobs/none", None, 404, "job_not_found"),
         ("GET", "/v1/jobs/none/events", None, 404, "job_not_found"),

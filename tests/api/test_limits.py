@@ -2,8 +2,8 @@ import gzip
 import socket
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from http.client import HTTPResponse
 from pathlib import Path
 
@@ -132,7 +132,13 @@ def test_large_requests_take_turns_while_small_ones_pass(guarded):
     until(lambda: not leftovers(guarded), 5)
 
 
-@cache
+def test_middling_requests_wait_their_turn(guarded):
+    body = b'{"rows": [{}]}'.ljust(MIB)
+    with ThreadPoolExecutor(12) as pool:
+        answers = pool.map(lambda _: guarded.http.post(PREDICT, content=body), range(24))
+    assert {answer.status_code for answer in answers} == {200}
+
+
 def swollen(start, filler, mebibytes):
     packer = zlib.compressobj(1, wbits=31)
     parts = [packer.compress(start), *(packer.compress(filler * MIB) for _ in range(mebibytes))]

@@ -76,6 +76,13 @@ def test_metrics_add_up_over_processes(tmp_path, running, local_model):
     assert scrape(server.http)("requests_total", **PREDICT) == len(sent)
 
 
+def test_the_log_is_free_of_warnings(guarded):
+    for path in ("/openapi.json", "/v1/keys", "/v1/jobs"):
+        response = guarded.http.get(path)
+    logged(guarded, response.headers["x-request-id"])
+    assert "py.warnings" not in guarded.log()
+
+
 def test_a_request_is_logged_without_its_key_or_cells(guarded):
     row = {"cement": 271828.5, "plant": "a-private-label"}
     response = guarded.http.post("/v1/models/mixes/predict?keep=secret-name", json={"rows": [row]})

@@ -1,6 +1,8 @@
+import json
 import re
 import sys
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
+from http.client import HTTPConnection
 from threading import Thread
 from urllib.parse import urljoin
 
@@ -142,6 +144,13 @@ def test_applications_in_one_process_share_nothing(several, local_model):
 )
 def test_a_mounted_application_is_closed_by_default(several, path, status, code):
     problem(several[0].get(path), status, code)
+
+
+def test_an_upload_that_stalls_is_ended(several, monkeypatch):
+    monkeypatch.setattr("lbfnn.api.call._STALL_SECONDS", 0.1)
+    with closing(HTTPConnection("127.0.0.1", several[0].base_url.port)) as connection:
+        connection.request("POST", "/open/v1/datasets", b"x,y", {"Content-Length": "100"})
+        assert json.load(connection.getresponse())["code"] == "body_stalled"
 
 
 def test_a_fault_is_a_problem_whose_log_holds_no_cells(tmp_path, caplog):

@@ -109,6 +109,26 @@ def test_booleans_and_dates_go_in_and_out(server, client):
     assert result.as_numpy("north:p:true")[0] > 0.9
 
 
+def test_a_fixed_split_shows_in_the_metadata(server, client):
+    split = {"inputs": ["cement", "age"], "targets": ["strength"]}
+    name = imported(server, fit(mixes(), variant="moody-darken", **split)).partition("@")[0]
+    metadata = client.get_model_metadata(name)
+    names = [[tensor["name"] for tensor in metadata[side]] for side in ("inputs", "outputs")]
+    assert names == [["cement", "age"], ["strength", "strength:std", ":extrapolating"]]
+    result = client.infer(name, tensors(cement=np.array([250.0]), age=np.array([40.0])))
+    assert result.as_numpy("strength")[0] == pytest.approx(33, abs=2)
+
+
+@pytest.mark.parametrize("binary", [True, False])
+@pytest.mark.parametrize("rows", [0, 2000])
+def test_no_rows_and_many_rows(client, name, local_model, rows, binary):
+    table = mixes(2000, seed=3).select("cement", "plant")[:rows]
+    known = tensors(binary, **{column.name: column.to_numpy() for column in table})
+    result = client.infer(name, known, outputs=wanted("strength", binary=binary))
+    expected = local_model.predict(table, targets=["strength"]).predictions["strength"]
+    assert result.as_numpy("strength").tolist() == expected.to_list()
+
+
 def test_an_alias_is_a_version(server, client, local_model):
     name = fresh_name()
     for _ in range(2):

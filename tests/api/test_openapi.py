@@ -58,6 +58,7 @@ def test_every_body_type_and_error_is_described(document):
     assert {"401", "403", "404", "413", "422", "429", "503"} < predict["responses"].keys()
     assert {"targets", "keep", "separator"} < {p["name"] for p in predict["parameters"]}
     referred = set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document)))
+    assert "DatasetPage" in referred
     assert referred <= document["components"]["schemas"].keys()
 
 
@@ -104,7 +105,7 @@ def test_schemathesis_finds_no_fault(storage, running, local_model, tmp_path):
     run(
         *(Path(sys.executable).parent / "schemathesis", "run", f"{server.url}/openapi.json"),
         *("--checks", ",".join(CHECKS)),
-        *("--phases", "examples,fuzzing", "--max-examples", 15, "--seed", 0),
+        *("--phases", "examples,coverage,fuzzing", "--max-examples", 10, "--seed", 0),
         *("--suppress-health-check", "all", "--request-timeout", 60),
         cwd=tmp_path,
     )

@@ -33,11 +33,11 @@ _NOT_FINITE = re.compile(r"-?(NaN|Inf|[\d.]+[eE]\+?\d{3}|\d{309})")
 
 
 class Call(Request):
-    """A large request holds one of a few places from when it proves large until it is answered."""
+    """A large request holds one of a few places, or is refused. A middling one waits its turn."""
 
     _ahead = b""
     _ended = False
-    _has_place = False
+    _held: tuple[asyncio.Semaphore, ...] = ()
 
     def __init__(self, scope: Scope, receive: Receive) -> None:
         super().__init__(scope, receive)
@@ -72,7 +72,7 @@ class Call(Request):
         return await loop.run_in_executor(self.context.threads, function, *args)
 
     async def take_place(self) -> None:
-        if self._has_place:
+        if self.context.places in self._held:
             return
         try:
             async with asyncio.timeout(_PLACE_SECONDS):
@@ -81,19 +81,19 @@ class Call(Request):
             most = self.context.settings.max_large_requests
             detail = f"The server takes {most} large requests at a time. Try again shortly."
             raise Busy("too_many_large_requests", detail) from None
-        self._has_place = True
+        self._held += (self.context.places,)
 
-    def leave_place(self) -> None:
-        if self._has_place:
-            self.context.places.release()
+    def release(self) -> None:
+        for held in self._held:
+            held.release()
 
     async def read(self, limit: int) -> bytes:
         """The whole body, with any Content-Encoding undone."""
-        if int(self.raw_headers.get(b"content-length", limit + 1)) <= min(limit, SMALL_BYTES):
+        small, body = min(limit, SMALL_BYTES), b""
+        if int(self.raw_headers.get(b"content-length", small + 1)) <= small:
             body = await self._next_chunk()
-            while not self._ended:
-                body += await self._next_chunk()
-        else:
+        if not (body and self._ended):  # nearly every small body comes in one piece
+            self._ahead = self._ahead or body
             body = b"".join([chunk async for chunk in self.chunks(limit)])
         if self.raw_headers.get(b"content-encoding", b"identity") == b"identity":
             return body
@@ -119,7 +119,12 @@ class Call(Request):
 
     async def parse(self, text: bytes) -> Any:
         """`text` as JSON."""
-        return _parse(text) if len(text) <= SMALL_BYTES else await self.compute(_parse, text)
+        if len(text) <= SMALL_BYTES:
+            return _parse(text)
+        if len(text) > OPTIONS_BYTES and not self._held:  # parsed, it takes many times its size
+            await self.context.turns.acquire()
+            self._held += (self.context.turns,)
+        return await self.compute(_parse, text)
 
     async def load_json(self) -> Any:
         """Read a JSON body that holds no rows, whatever its Content-Type says. Empty is `{}`."""

@@ -28,6 +28,7 @@ class Context:
         self.request_log = RequestLog(settings)
         self.threads = ThreadPoolExecutor(settings.max_large_requests + _SPARE_THREADS, "lbfnn")
         self.places = asyncio.Semaphore(settings.max_large_requests)
+        self.turns = asyncio.Semaphore(_SPARE_THREADS)
         self.started = False
 
     @asynccontextmanager

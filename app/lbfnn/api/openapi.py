@@ -1,6 +1,7 @@
 """The OpenAPI document, with every error and body type, and the page that shows it."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ _RETRY_AFTER = {
     "description": "Seconds to wait before trying again.",
     "schema": {"type": "integer"},
 }
+_NOT_HTTP = {"description": "The HTTP server could not parse it, as with a URL past 64 KiB."}
 _MEANINGS = {
     401: "The key is missing, unknown or revoked.",
     403: "The key's scope is too weak, or a request without a key is not local.",
@@ -49,6 +51,7 @@ def install(app: FastAPI, routes: Sequence[Route]) -> None:
         document = derive()
         if "securitySchemes" not in document["components"]:  # FastAPI keeps the completed one
             _complete(document, routes)
+            document |= json.loads(re.sub(r"\bPage_(\w+)_", r"\1Page", json.dumps(document)))
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
@@ -125,6 +128,7 @@ def _describe_errors(operation: Json, route: Route) -> None:
     operation["security"] = [{"key": []}]
     _append(operation, f"Needs the scope `{route.needs}`.")
     operation["responses"].pop("422", None)
+    operation["responses"]["400"] = _NOT_HTTP
     v2 = route.path.startswith("/v2")
     kind, name = (JSON, "InferenceError") if v2 else (PROBLEM, "Problem")
     for status in _error_statuses(operation, route):

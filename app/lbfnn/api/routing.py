@@ -1,5 +1,6 @@
 """Routes that check access and the query string before they read a body."""
 
+import warnings
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import cached_property, partialmethod
 from typing import Any, TypeVar
@@ -17,6 +18,9 @@ from lbfnn.errors import InvalidInput, Unavailable, listing
 from lbfnn.schemas.keys import Scope as KeyScope
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+# FastAPI silences this while it declares a route, but our schemas are only built on first use.
+warnings.filterwarnings("ignore", "The 'alias' attribute with value '(body|query|options|reading)'")
 
 
 class Route(APIRoute):
@@ -67,7 +71,7 @@ class Route(APIRoute):
                 await call.load_json()
             return await self._handler(call)
         finally:
-            call.leave_place()
+            call.release()
 
     @cached_property
     def _parameters(self) -> list[str]:

@@ -21,9 +21,9 @@ def create_key(call: Call, body: KeyRequest, key: IdempotencyKey) -> NewKey:
 
 
 @routes.get("/v1/keys", needs="admin")
-def list_keys(call: Call, paging: Annotated[Paging, Query()]) -> Page[Key]:
+def list_keys(call: Call, query: Annotated[Paging, Query()]) -> Page[Key]:
     """Every key, revoked ones too, without its secret."""
-    return keys.page(call.runtime, paging)
+    return keys.page(call.runtime, query)
 
 
 @routes.delete("/v1/keys/{id}", needs="admin")

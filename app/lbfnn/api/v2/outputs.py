@@ -15,13 +15,13 @@ _QUANTILE = re.compile(r"(?s)(.*):q(0\.\d+)")
 
 def default_outputs(model: Model, inputs: Sequence[InputTensor]) -> list[RequestedOutput]:
     known = {tensor.name for tensor in inputs}
-    names = [column.name for column in model.columns if column.name not in known]
+    names = [column.name for column in _side(model, model.targets) if column.name not in known]
     return [RequestedOutput(name=name) for name in (*names, EXTRAPOLATING)]
 
 
 def options_for(model: Model, outputs: Sequence[str]) -> dict[str, Any]:
     """The options of `predict` whose flat table holds `outputs`."""
-    figures = _figures(model)
+    figures = _figures(model.columns)
     targets, include, quantiles = [], set(), set()
     for name in outputs:
         if name in figures:
@@ -41,24 +41,31 @@ def options_for(model: Model, outputs: Sequence[str]) -> dict[str, Any]:
 
 
 def describe_inputs(model: Model) -> list[TensorMetadata]:
-    return [_tensor(column.name, _datatype(column)) for column in model.columns]
+    return [_tensor(column.name, _datatype(column)) for column in _side(model, model.inputs)]
 
 
 def describe_outputs(model: Model) -> list[TensorMetadata]:
-    figures = [_tensor(name, "FP64") for name, (_, extra) in _figures(model).items() if extra]
-    return [*describe_inputs(model), *figures, _tensor(EXTRAPOLATING, "BOOL")]
+    columns = _side(model, model.targets)
+    figures = [_tensor(name, "FP64") for name, (_, extra) in _figures(columns).items() if extra]
+    values = [_tensor(column.name, _datatype(column)) for column in columns]
+    return [*values, *figures, _tensor(EXTRAPOLATING, "BOOL")]
 
 
-def _figures(model: Model) -> dict[str, tuple[str, list[str]]]:
+def _side(model: Model, names: Sequence[str]) -> list[Column]:
+    """Every column or, if the model has a fixed split, those on one side of it."""
+    return model.columns if model.state.any_split else [c for c in model.columns if c.name in names]
+
+
+def _figures(columns: Sequence[Column]) -> dict[str, tuple[str, list[str]]]:
     """Each output's column and what to `include` for it. Quantiles are too many to list."""
     figures: dict[str, tuple[str, list[str]]] = {}
-    for column in model.columns:
+    for column in columns:
         if column.categories is None:
             figures[f"{column.name}:std"] = column.name, ["std"]
         for label in column.categories or []:
             text = label if isinstance(label, str) else str(label).lower()
             figures[f"{column.name}:p:{text}"] = column.name, ["probabilities"]
-    return figures | {column.name: (column.name, []) for column in model.columns}
+    return figures | {column.name: (column.name, []) for column in columns}
 
 
 def _datatype(column: Column) -> Datatype:

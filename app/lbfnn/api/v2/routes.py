@@ -81,7 +81,7 @@ async def v2_get_ready(call: Call, response: Response) -> inference.ServerReady:
 
 @_on_model("GET", "", response_model=inference.ModelMetadata)
 async def v2_get_model(call: Call) -> Response:
-    """Every input is optional, and any column may be an output."""
+    """Unless the model has a fixed split, every input is optional and may be an output too."""
     model = await _model(call)
     name = model.model.partition("@")[0]
     refs = {version.ref.partition("@") for version in call.runtime.catalog.versions.values()}
