@@ -114,6 +114,22 @@ _overload_arithmetic("fmul", operator.mul, operator.imul)
 _overload_arithmetic("fdiv", operator.truediv, operator.itruediv)
 
 
+@intrinsic
+def polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
+    """Horner's rule, written out: a compiled loop over a tuple jumps through a table each step."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first, *rest = cgutils.unpack_tuple(builder, values[1])
+        repeat = _lanewise(lambda builder, a: a)(types.float64)
+        value = repeat[1](context, builder, repeat[0], [first])
+        for term in rest:
+            term = repeat[1](context, builder, repeat[0], [term])
+            value = _call(builder, "fmuladd", _FLOATS, value, values[0], term)
+        return value
+
+    return _LANES(x, coefficients), generate
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Where `array[index]` is. An index that is one short means the start of the last axis."""
     kind, index_kind = signature.args[:2]

@@ -12,17 +12,17 @@ from lbfnn.numerics.threads import in_parallel
 _ROWS = (200, 1000)
 _WORK = 2e9  # multiply-adds, which decide how many rows are used
 _FACTORS = (0.4, 25.0)
-# The finished model has more rows and members than a held-out one, and covers about a point more.
-_AIM = 0.89
+# The finished committee has more members than a held-out one, and covers about a point more.
+_COMMITTEE_AIM = 0.89
 _PRIOR_ROWS = 20  # of belief that the factor is 1
 
 
-def calibrating_factor(coverage: Callable[[float], float], rows: int) -> float:
-    """The factor on variances at which `coverage` is right, nearer 1 where rows are few."""
+def calibrating_factor(coverage: Callable[[float], float], rows: int, aim: float) -> float:
+    """The factor on variances at which `coverage` reaches `aim`, nearer 1 where rows are few."""
     low, high = np.log(_FACTORS)
     for _ in range(7):
         middle = (low + high) / 2
-        low, high = (middle, high) if coverage(np.exp(middle)) < _AIM else (low, middle)
+        low, high = (middle, high) if coverage(np.exp(middle)) < aim else (low, middle)
     return float(np.exp((low + high) / 2 * rows / (rows + _PRIOR_ROWS)))
 
 
@@ -60,4 +60,4 @@ def _factor(
         covered = sum(marginals.covers(actual, 0.9, factor).sum() for marginals, actual in trials)
         return covered / max(count, 1)
 
-    return calibrating_factor(coverage, count)
+    return calibrating_factor(coverage, count, _COMMITTEE_AIM)

@@ -91,7 +91,7 @@ def fit_noise(
     def coverage(factor: float) -> float:
         return stretched(factor).around(mean, clues, bounds).marginals().covers(actual, 0.9).mean()
 
-    return stretched(calibrating_factor(coverage, len(actual)))
+    return stretched(calibrating_factor(coverage, len(actual), 0.9))
 
 
 def _regress(clues: np.ndarray, sizes: np.ndarray) -> tuple[float, np.ndarray]:
