@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from lbfnn import fit
-from lbfnn.cli import main
+from lbfnn.cli import app
 from tests.api.support import imported, mixes
 from tests.support.processes import QUICK
 
@@ -35,7 +35,7 @@ def run(sqlite_server, monkeypatch, capsys, tmp_path):
     def run(*arguments, code=0, stdin=b""):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
         with pytest.raises(SystemExit) as ended:
-            main([str(argument) for argument in arguments])
+            app.run([str(argument) for argument in arguments])
         printed = Ended(*capsys.readouterr())
         assert ended.value.code == code, printed
         return printed

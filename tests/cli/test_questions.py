@@ -29,8 +29,9 @@ def test_every_extra_has_its_column(run, model):
     assert header == ["column", "value", "q0.05", "probabilities", "covariance", "modes"]
 
 
-def test_warnings_go_to_standard_error(run, model):
-    ended = run("predict", model, "cement=9000", "batch=B-1")
+@pytest.mark.parametrize("query", ["predict", "sample"])
+def test_warnings_go_to_standard_error(run, model, query):
+    ended = run(query, model, "cement=9000", "batch=B-1")
     assert "Extrapolating" in ended.err
     assert "does not use batch" in ended.err
 

@@ -151,7 +151,8 @@ def test_keys(connect, guarded, monkeypatch):
     monkeypatch.setenv("LBFNN_KEY", guarded.key)
     admin = connect(guarded.url, key=None)
     made = admin.create_key("website")
-    assert made.id in [key.id for key in admin.keys()]
+    (newest,) = admin.keys(limit=1)
+    assert newest.id == made.id
     with pytest.raises(Forbidden):
         connect(guarded.url, key=made.key).datasets()
     assert admin.revoke_key(made.id).revoked_at

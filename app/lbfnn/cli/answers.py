@@ -20,9 +20,13 @@ def one_row(answer: dict[str, Any], options: dict[str, Any]) -> None:
         _anomaly(answer)
     else:
         _estimates(answer, options.get("quantiles", []))
+    warn(answer)
+
+
+def warn(answer: dict[str, Any]) -> None:
     if answer.get("ignored"):
         show.remark(f"The model does not use {show.cell(answer['ignored'])}.")
-    if answer.get("extrapolating") == [True]:
+    if answer.get("extrapolating") in (True, [True]):
         show.remark("Extrapolating: these values are unlike the training rows.")
 
 

@@ -1,8 +1,11 @@
 """The list of commands, and how their errors end."""
 
+import atexit
+import gc
 import json
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import typer
 
@@ -22,25 +25,55 @@ EXIT_CODES = {  # 2 is a wrong command line, and 1 is anything else
     errors.Unavailable: 7,
 }
 
-app = typer.Typer(
-    help="Upload a table, train once, ask for any column given any others.",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-command: Callable[..., None]
-for command in (training.train, training.variants, *questions.COMMANDS):
-    app.command(rich_help_panel="Training and asking")(command)
-for group in (datasets.app, jobs.app, models.app, models.aliases):
-    app.add_typer(group, rich_help_panel="What a server stores")
-for command in (server.serve, server.worker, server.migrate, server.backup, server.secrets):
-    app.command(rich_help_panel="Running the service")(command)
-app.add_typer(keys.app, name="keys", rich_help_panel="Running the service")
+
+def _named(*commands: Callable[..., None]) -> dict[str, Any]:
+    return {command.__name__: command for command in commands}
 
 
-def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+_PANELS: dict[str, dict[str, Any]] = {
+    "Training and asking": _named(training.train, training.variants, *questions.COMMANDS),
+    "What a server stores": {
+        "datasets": datasets.app,
+        "jobs": jobs.app,
+        "models": models.app,
+        "aliases": models.aliases,
+    },
+    "Running the service": {
+        **_named(server.serve, server.worker, server.migrate, server.backup, server.secrets),
+        "keys": keys.app,
+    },
+}
+
+
+def application(wanted: str = "") -> typer.Typer:
+    """All the commands, or only the one `wanted`, since preparing each takes a while."""
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback(help="Upload a table, train once, ask for any column given any others.")(_nothing)
+    known = any(wanted in commands for commands in _PANELS.values())
+    for panel, commands in _PANELS.items():
+        for name in [name for name in commands if name == wanted or not known]:
+            if isinstance(commands[name], typer.Typer):
+                app.add_typer(commands[name], name=name, rich_help_panel=panel)
+            else:
+                app.command(name, rich_help_panel=panel)(commands[name])
+    return app
+
+
+def _nothing() -> None:
+    """With a callback, Typer takes even a single command by its name."""
+
+
+def main() -> None:
+    if sys.argv[1:2] not in (["serve"], ["worker"]):
+        # A short run is mostly imports, which leave no garbage: searching it takes a fifth longer.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+    run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> None:
     try:
-        app(arguments, prog_name="lbfnn")
+        application(*arguments[:1])(arguments, prog_name="lbfnn")
     except OSError as error:
         _fail(LbfnnError("os_error", str(error)), "--json" in arguments)
     except LbfnnError as error:

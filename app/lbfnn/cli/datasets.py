@@ -18,7 +18,7 @@ from lbfnn.cli.options import (
 )
 from lbfnn.errors import listing
 
-app = typer.Typer(name="datasets", help="Upload and manage tables.", no_args_is_help=True)
+app = typer.Typer(help="Upload and manage tables.", no_args_is_help=True)
 Id = Annotated[str, typer.Argument(help="The dataset's id.")]
 Name = Annotated[str | None, typer.Option(help="The dataset's name.")]
 

@@ -8,7 +8,7 @@ from lbfnn.cli import show
 from lbfnn.cli.options import AsJson, Limit, Url, connect
 from lbfnn.errors import Busy
 
-app = typer.Typer(name="jobs", help="Watch and cancel training.", no_args_is_help=True)
+app = typer.Typer(help="Watch and cancel training.", no_args_is_help=True)
 Id = Annotated[str, typer.Argument(help="The job's id.")]
 
 

@@ -8,8 +8,8 @@ import typer
 from lbfnn.cli import show
 from lbfnn.cli.options import AsJson, Limit, ModelRef, Url, connect, open_model
 
-app = typer.Typer(name="models", help="List, export and import models.", no_args_is_help=True)
-aliases = typer.Typer(name="aliases", help="Promote and roll back models.", no_args_is_help=True)
+app = typer.Typer(help="List, export and import models.", no_args_is_help=True)
+aliases = typer.Typer(help="Promote and roll back models.", no_args_is_help=True)
 Ref = Annotated[str, typer.Argument(help="Such as mixes@3.")]
 Alias = Annotated[str, typer.Argument(help="Such as production.")]
 

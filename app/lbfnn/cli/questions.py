@@ -84,6 +84,9 @@ def sample(
     opened = open_model(model, url)
     conditions = row_of(opened, given or [], ranges=True)
     _answer(opened, "sample", conditions, {"n": n, "seed": seed}, output, as_json)
+    if not as_json:  # a table of samples has no place for warnings, which depend only on `given`
+        values = {name: v for name, v in conditions.items() if not isinstance(v, dict)}
+        answers.warn(opened.sample(values, seed=0).to_dict())
 
 
 def anomalies(

@@ -61,6 +61,8 @@ class Answer:
         if isinstance(self._content, dict):
             return dict(self._content)
         fields = {name: self._field(name) for name in self._tabular.field_names()}
+        if not self.ignored:
+            del fields["ignored"]
         return {"model": self.model, **fields}
 
     def to_frame(self) -> "pl.DataFrame":

@@ -29,8 +29,6 @@ def to_arrow(frame: Any) -> bytes:
         name = next(name for name in grid.names if grid.names.count(name) > 1)
         detail = f"Two columns are named {name!r}. Rename one."
         raise InvalidInput("invalid_request", detail, column=name)
-    if not grid.names:
-        return b"[%s]" % b",".join([b"{}"] * len(frame))
     grid.frame.columns = grid.names
     return write_table(grid.frame, "arrow")
 
@@ -65,7 +63,7 @@ class Tabular:
 
     def field_names(self) -> list[str]:
         names = [self._main, *["filled"] * (self._main == "rows"), "extrapolating", *self._include]
-        return names + ["quantiles"] * bool(self._levels) + ["ignored"] * bool(self._ignored)
+        return names + ["quantiles"] * bool(self._levels) + ["ignored"]
 
     def field(self, field: str) -> Any:
         if field == "extrapolating":

@@ -146,6 +146,8 @@ class QueryCalls(Calls):
         path = path_of("models", ref, query)
         if query == "sample":
             return Call("POST", path, body={"given": rows or {}, **options})
+        if hasattr(rows, "columns") and not len(rows.columns):
+            rows = [{}] * len(rows)  # a file with no columns has no rows either
         if isinstance(rows, list) and not reading:
             return Call("POST", path, body={"rows": rows, **options})
         params = validated(_OPTIONS[query], options).model_dump()

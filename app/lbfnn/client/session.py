@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -146,7 +147,10 @@ def http_options(url: str | None, key: str | None, headers: Mapping[str, str]) -
     with suppress(httpx.InvalidURL):
         if re.match("https?://[^/]", url, re.IGNORECASE):
             bearer = {"Authorization": f"Bearer {key}"} if key else {}
-            return {"base_url": httpx.URL(url), "headers": {**bearer, **headers}}
+            address = httpx.URL(url)
+            # Loading certificates is slow, and plain HTTP needs none. This context trusts no one.
+            verify = address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            return {"base_url": address, "headers": {**bearer, **headers}, "verify": verify}
     raise InvalidInput("invalid_setting", f"The server's address must be like {DEFAULT_URL}.")
 
 
