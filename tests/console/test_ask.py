@@ -32,13 +32,19 @@ def test_the_curve_lies_over_the_data_and_the_fields(console, parabola):
     assert all(a["y"] < b["y"] < c["y"] for a, b, c in zip(low, mean, high, strict=True))
     assert (len(data), len(fields)) == (400, 12)
 
+    canvas = console.card("Curve").locator("canvas")
+    canvas.hover()
+    console.page.wait_for_timeout(200)
+    assert canvas.evaluate("canvas => Chart.getChart(canvas).tooltip.title[0]").startswith("x ")
+
 
 def test_bad_and_distant_values_are_marked(console, parabola):
     console.open("ask", parabola, known={"x": 1})
     answers = console.card("Answers")
-    expect(answers).not_to_contain_text("Extrapolating")
+    expect(answers).not_to_contain_text(re.compile("Extrapolating|training rows"))
     console.field("x").fill("30")
     expect(answers).to_contain_text("Extrapolating")
+    expect(answers).to_contain_text("The training rows run from")
     for text, complaint in [("1,5", "Enter a number"), ("", "Enter a number"), ("1e308", "so far")]:
         console.field("x").fill(text)
         expect(console.error_of("x")).to_contain_text(complaint)

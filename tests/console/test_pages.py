@@ -72,7 +72,9 @@ def test_the_reading_is_corrected_in_place(console):
         "visits.csv", b"day;size;site\n01/02/2024;7;1\n03/04/2024;8;x\n05/06/2024;9;2\n"
     )
     expect(console.page.get_by_text("Say how to read visits.csv")).to_be_visible()
-    console.page.locator(".uploader").get_by_label("Dates").select_option(label="day first")
+    order = console.page.locator(".uploader").get_by_label("Dates")
+    expect(order).to_be_focused()
+    order.select_option(label="day first")
     console.page.locator(".uploader").get_by_role("button", name="Read again").click()
     console.expect_heading("visits")
     expect(console.card("Preview")).to_contain_text("2024-02-01")

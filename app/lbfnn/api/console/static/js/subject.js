@@ -4,8 +4,8 @@ import { get, path } from "./api.js";
 import { h } from "./dom.js";
 import { count, moment } from "./format.js";
 import { importButton } from "./model/import.js";
-import { go, link } from "./router.js";
-import { emptyPage, pageHead, select } from "./widgets.js";
+import { go, link, refresh } from "./router.js";
+import { button, emptyPage, pageHead, select } from "./widgets.js";
 
 const LISTED = 200;
 const KINDS = {
@@ -58,10 +58,13 @@ export function aboutModel(page, title, body, actions) {
     if (!model) return noModel();
     model.anySplit = variants.items.find(({ name }) => name === model.variant).any_split;
     const size = `${count(model.columns.length, "column")} · ${count(model.rows, "row")}`;
-    return [
-      pageHead(title, `${model.variant} network · ${size}`, picker, actions?.(model)),
-      await body(model, route),
-    ];
+    const head = pageHead(title, `${model.variant} network · ${size}`, picker, actions?.(model));
+    try {
+      return [head, await body(model, route)];
+    } catch (error) {
+      // The heading stays, so that another model can be chosen.
+      return [head, h("div.row", h("p.error", error.message), button("Try again", refresh))];
+    }
   };
 }
 

@@ -3,7 +3,7 @@
 import { chart } from "../charts/chart.js";
 import { distribution } from "../charts/distribution.js";
 import { fill, h } from "../dom.js";
-import { cell, count, percent, spread } from "../format.js";
+import { cell, count, extent, percent, position, range, spread } from "../format.js";
 import { bar, button } from "../widgets.js";
 import { estimateOf, headline } from "./estimate.js";
 
@@ -25,7 +25,7 @@ export function answersView(model, retry) {
     for (const own of shown) own.show(answer);
     view.classList.remove("withheld");
     view.classList.toggle("extrapolating", extrapolating);
-    fill(status, extrapolating ? warning(known) : h("span", given(known)));
+    fill(status, extrapolating ? warning(known) : h("span", given(model, known)));
   };
 
   view.withhold = (reason) => {
@@ -41,14 +41,17 @@ export function answersView(model, retry) {
   return view;
 }
 
-function given(known) {
+function given({ columns }, known) {
   if (!known.size) return "Nothing is known, so these are the columns as a whole.";
   if (known.size > NAMED_KNOWNS) return `Given ${count(known.size, "known column")}.`;
-  return [
-    "Given ",
-    [...known].map(([name, value], i) => [i ? ", " : "", `${name} = `, h("strong", String(value))]),
-    ".",
-  ];
+  const parts = columns
+    .filter(({ name }) => known.has(name))
+    .map((column, i) => {
+      const value = known.get(column.name);
+      const text = column.type === "number" ? String(value) : cell(column, value);
+      return [i ? ", " : "", `${column.name} = `, h("strong", text)];
+    });
+  return ["Given ", parts, "."];
 }
 
 function warning(known) {
@@ -66,11 +69,11 @@ function answerCard(column) {
     h("p.muted"),
     h("div.more"),
   ];
-  const picture = chart("distribution");
+  const [picture, caution] = [chart("distribution"), h("p.hint.caution")];
   const element = h(
     "article.card",
     { ariaLabel: column.name },
-    h("div", h("h2", column.name), value, detail),
+    h("div", h("h2", column.name), value, detail, caution),
     picture,
     more,
   );
@@ -88,11 +91,20 @@ function answerCard(column) {
       fill(detail, own.quantiles && `90% between ${own.quantiles.map(text).join(" and ")}`);
       fill(more, own.probabilities && chances(Object.entries(own.probabilities)));
     }
+    caution.textContent = beyondData(column, own)
+      ? `The training rows run from ${range(column)}.`
+      : "";
     picture.hidden = !(own.density && own.std > 0);
     if (!picture.hidden)
       picture.draw(`Distribution of ${column.name}`, () => distribution(column, own));
   };
   return element;
+}
+
+/** Whether the answer lies outside the column's range, which usual known values can lead to. */
+function beyondData(column, { solutions, std }) {
+  const [[low, high], place] = [extent(column), position(column, solutions[0].value)];
+  return std > 0 && (place < low - std || place > high + std);
 }
 
 function chances(shares) {

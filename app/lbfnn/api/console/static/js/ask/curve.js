@@ -55,18 +55,14 @@ export function curveCard(model) {
   function update() {
     const axes = question && chooseAxes(model, question, yMenu, xMenu, backdrop.says);
     element.hidden = Boolean(question) && !axes;
-    if (axes) hold.hidden = [...question.known.keys()].every((name) => name === axes.x.name);
-    else blank();
-    ask(
-      axes &&
-        sweepOf(
-          model,
-          question,
-          axes,
-          hold.input.checked,
-          backdrop.of(axes, outlines.input.checked),
-        ),
-    );
+    if (!axes) {
+      blank();
+      return ask(null);
+    }
+    hold.hidden = [...question.known.keys()].every((name) => name === axes.x.name);
+    outlines.hidden = axes.y.type === "category";
+    const behind = backdrop.of(axes, outlines.input.checked && !outlines.hidden);
+    return ask(sweepOf(model, question, axes, hold.input.checked, behind));
   }
 
   element.ask = (asked) => {

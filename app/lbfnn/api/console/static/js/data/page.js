@@ -20,9 +20,10 @@ const STEPS = [
   ],
 ];
 
-export async function dataPage({ id }) {
+export async function dataPage({ id, signal }) {
+  const create = (...sending) => createDataset(signal, ...sending);
   const [dataset, picker] = await subject("datasets", id, "data");
-  if (!dataset) return welcome();
+  if (!dataset) return welcome(create);
   const size = `${count(dataset.rows, "row")} · ${count(dataset.columns.length, "column")}`;
   const train = h("a.button.primary", { href: link("train", dataset.id) }, "Next: train");
   return [
@@ -34,7 +35,7 @@ export async function dataPage({ id }) {
   ];
 }
 
-function welcome() {
+function welcome(create) {
   return h(
     "div.welcome",
     h("h1", { tabIndex: -1 }, "Start with a table"),
@@ -47,14 +48,14 @@ function welcome() {
   );
 }
 
-async function create(file, overrides, onProgress) {
+async function createDataset(signal, file, overrides, onProgress) {
   const name = file.name.replace(/(?<=.)(\.[a-z]\w{0,6})?(\.gz)?$/i, "").slice(0, 200);
   const dataset = await call("POST", "datasets", {
     query: { name, ...overrides },
     file,
     onProgress,
   });
-  go("data", dataset.id);
+  if (!signal.aborted) go("data", dataset.id);
 }
 
 async function preview({ id, columns }) {

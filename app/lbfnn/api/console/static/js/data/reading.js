@@ -95,7 +95,7 @@ export function readingForm(overrides, reading, onSubmit, extra) {
     field(
       "Missing values",
       input("missing", { value: overrides.missing?.join("; ") ?? "" }),
-      "Such as -999; n/a. A lone ; means none",
+      "Such as “-999; n/a”, or “;” for none",
     ),
   ];
   const onsubmit = (event) => {

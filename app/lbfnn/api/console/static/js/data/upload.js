@@ -27,17 +27,19 @@ export function uploader(title, send) {
         await send(file, overrides, (share) => zone.progress(file, share));
       } catch (error) {
         if (error.status === 422 && !NOT_ABOUT_READING.includes(error.code)) {
-          fill(
-            cure,
-            h("h2", `Say how to read ${file.name}`),
-            readingForm(overrides, {}, (chosen) => upload(file, chosen)),
-          );
+          offerOverrides(file, overrides, error);
         }
         throw error;
       } finally {
         zone.progress();
       }
     });
+  }
+
+  function offerOverrides(file, overrides, { message }) {
+    const form = readingForm(overrides, {}, (chosen) => upload(file, chosen));
+    fill(cure, h("h2", `Say how to read ${file.name}`), form);
+    [...form.elements].find(({ name }) => name && message.includes(name))?.focus();
   }
 
   return element;
