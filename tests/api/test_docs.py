@@ -80,7 +80,9 @@ def test_every_call_is_listed_with_its_scope():
 
 
 def test_every_error_code_is_listed():
-    raised = r"(?:InvalidInput|NotFound|Conflict|TooLarge|Unauthorized|Forbidden|Busy|Unavailable)"
+    raised = (
+        r"(?:InvalidInput|NotFound|Conflict|TooLarge|Forbidden|Busy|Unavailable|(?<!log)\.error)"
+    )
     layers = ["api", "api/v1", "services", "model", "numerics", "tables"]
     sources = [file for layer in layers for file in (ROOT / "app/lbfnn" / layer).glob("*.py")]
     codes = {
