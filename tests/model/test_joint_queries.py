@@ -43,6 +43,11 @@ def test_rows_may_know_different_columns(variant):
             assert alone[field] == [together[field][place]]
 
 
+def test_a_frame_with_rows_but_no_columns(variant):
+    model = trained(plane, variant)
+    assert model.predict(pl.DataFrame(height=2)).to_dict() == model.predict([{}, {}]).to_dict()
+
+
 def test_categories_are_known_or_wanted(variant):
     model = trained(plant, variant)
     answer = model.predict([{"load": 2, "heat": 50}], include=["probabilities"])
@@ -143,6 +148,8 @@ def test_usual_rows_are_seldom_extrapolation(variant):
     for targets in (["y"], ["a", "b"]):
         assert np.mean(model.predict(fresh, targets=targets).extrapolating) < 0.02
     assert model.predict([{"a": 2, "b": 2, "y": -8}]).extrapolating == [True]
+    if variant in ("auto", "elliptical"):  # the others never answer beyond the range
+        assert model.predict([{"b": 0, "y": 5}]).extrapolating == [True]
 
 
 def test_curves_and_fields_describe_the_model(variant):

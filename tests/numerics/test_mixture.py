@@ -15,12 +15,12 @@ from tests.numerics.reference import random_mixture, random_rows
 shapes = given(
     seed=st.integers(0, 2**32),
     size=st.sampled_from([1, 3, 32, 33, 70]),
-    numbers=st.integers(1, 7),
+    numbers=st.sampled_from([1, 2, 3, 7, 24]),
     levels=st.sampled_from([(), (2,), (3, 5)]),
     diagonal=st.booleans(),
     gaps=st.sampled_from([0.02, 0.4]),
 )
-quick = settings(max_examples=15, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 
 
 @quick

@@ -15,6 +15,7 @@ from lbfnn.numerics.network import Layout, Network, in_batches
 
 _MOST_SUSPECTS = 3
 _SUSPECT = 3.5  # standard deviations from what the rest of the row implies
+_LABEL_LENIENCE = 20  # so a label is suspect at a chance of about 0.5%, which few rows can show
 
 
 class Anomalies(Answer):
@@ -92,7 +93,7 @@ def _surprise(network: Network, layout: Layout, z: np.ndarray, column: int) -> n
         else:
             chance = recall.mean[np.arange(len(asked)), actual.astype(np.int64), None]
             as_rare = (recall.mean * (recall.mean <= chance)).sum(axis=1)
-            expected, surprise = recall.mean.argmax(axis=1), -ndtri(as_rare / 20)
+            expected, surprise = recall.mean.argmax(axis=1), -ndtri(as_rare / _LABEL_LENIENCE)
         out[:, rows[part]] = np.nan_to_num([surprise, expected, recall.distance])
 
     in_batches(network, len(rows), fill)

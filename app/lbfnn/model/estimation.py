@@ -1,6 +1,5 @@
 """Conditional estimates of wanted columns, as arrays in the data's units."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +11,7 @@ from lbfnn.model.given import Given
 from lbfnn.model.state import State
 from lbfnn.numerics.joint import correlations
 from lbfnn.numerics.marginals import CURVE_POINTS, MOST_MODES, Marginals
-from lbfnn.numerics.network import Recall, in_batches
+from lbfnn.numerics.network import in_batches
 from lbfnn.schemas.base import validated
 from lbfnn.schemas.queries import PredictOptions
 
@@ -25,10 +24,10 @@ class Estimate:
     """One column's estimates. Arrays run over all rows, and hold NaN where it was not wanted."""
 
     name: str
-    wanted: np.ndarray | None
-    """Which rows want it, or None for all."""
     value: np.ndarray
     std: np.ndarray | None = None
+    wanted: np.ndarray | None = None
+    """Which rows want it, or None for all."""
     quantiles: np.ndarray | None = None
     probabilities: np.ndarray | None = None
     modes: np.ndarray | None = None
@@ -84,19 +83,17 @@ def estimate(
     if max_cells is not None:
         check_cells(len(x) * _cells_per_row(state, list(wanted), options), max_cells)
     z, known = space.scaled(x)
-    slots = sorted(space.slots_of(list(wanted)))
-    recall, columns = _recall(state, z, slots, options)
-    for name in space.constants.keys() & wanted.keys():
-        columns[name] = Estimate(
-            name, None, np.full(len(x), space.constants[name]), np.zeros(len(x))
-        )
-    found = Estimation(
-        options, [columns[name] for name in wanted], recall.distance > state.distance_limits[known]
-    )
-    check_finite(recall.distance, state, x)
+    columns, extrapolating = _recall(state, z, known, list(wanted), options)
+    found = Estimation(options, [columns[name] for name in wanted], extrapolating)
+    whole = options.quantiles or "modes" in options.include or "density" in options.include
     for column in found.columns:
         column.wanted = wanted[column.name]
-        _finish(state, column, x, z, options)
+        if column.wanted is not None:
+            for part in (column.value, column.std, column.probabilities):
+                if part is not None:
+                    part[~column.wanted] = np.nan
+        if whole and space.slots.get(column.name, -1) < space.layout.numbers:
+            _describe(state, column, x, z, options)
     if "covariance" in options.include:
         found.covariance = _covariance(state, found.columns, z)
     return found
@@ -153,28 +150,33 @@ def _cells_per_row(state: State, names: list[str], options: PredictOptions) -> i
 
 
 def _recall(
-    state: State, z: np.ndarray, slots: list[int], options: PredictOptions
-) -> tuple[Recall, dict[str, Estimate]]:
-    space, layout = state.space, state.space.layout
+    state: State, z: np.ndarray, known: np.ndarray, names: list[str], options: PredictOptions
+) -> tuple[dict[str, Estimate], np.ndarray]:
+    """Each column's estimate but for its whole distribution, and the rows that extrapolate."""
+    space, layout, include = state.space, state.space.layout, options.include
+    slots = sorted(space.slots_of(names))
     numbers = [slot for slot in slots if slot < layout.numbers]
-    labels = sum(map(layout.size, slots)) - len(numbers)
-    together = len(z) * labels <= _BATCH_CELLS or "probabilities" in options.include
-    recall = state.network.recall(z, np.array(slots if together else numbers, np.int64))
-    columns, at = {}, 0
-    spread = "std" in options.include or "covariance" in options.include
-    for slot in slots:
-        name, size = space.names[slot], layout.size(slot)
-        if slot < layout.numbers:
-            column = Estimate(name, None, recall.mean[:, at])
-            column.std = recall.variance[:, at] if spread else None
-        elif together:
-            chances = recall.mean[:, at : at + size]
-            column = Estimate(name, None, chances.argmax(axis=1).astype(float))
-            column.probabilities = chances if "probabilities" in options.include else None
-        else:
-            column = Estimate(name, None, _likeliest(state, z, slot))
-        columns[name], at = column, at + size
-    return recall, columns
+    categories = slots[len(numbers) :]
+    few = len(z) * sum(map(layout.size, categories)) <= _BATCH_CELLS or "probabilities" in include
+    wanted = np.array(slots if few else numbers, np.int64)
+    recall = state.network.recall(z, wanted)
+    moments, extrapolating, broken = space.unscaled(recall, z, wanted, state.distance_limits[known])
+    if broken >= 0:
+        raise _too_far(state, z, broken)
+    spread, columns, at = "std" in include or "covariance" in include, {}, len(numbers)
+    for place, slot in enumerate(numbers):
+        name = space.names[slot]
+        columns[name] = Estimate(name, moments[0, place], moments[1, place] if spread else None)
+    for slot in categories:
+        name, chances = space.names[slot], recall.mean[:, at : (at := at + layout.size(slot))]
+        columns[name] = Estimate(
+            name, chances.argmax(axis=1) * 1.0 if few else _likeliest(state, z, slot)
+        )
+        columns[name].probabilities = chances if "probabilities" in include else None
+    for name in space.constants.keys() & names:
+        values = np.full(len(z), space.constants[name])
+        columns[name] = Estimate(name, values, np.zeros(len(z)) if spread else None)
+    return columns, extrapolating
 
 
 def _likeliest(state: State, z: np.ndarray, slot: int) -> np.ndarray:
@@ -182,29 +184,6 @@ def _likeliest(state: State, z: np.ndarray, slot: int) -> np.ndarray:
     parts = np.array_split(z, len(z) * state.space.layout.size(slot) // _BATCH_CELLS + 1)
     found = [state.network.recall(part, np.array([slot])).mean.argmax(axis=1) for part in parts]
     return np.concatenate(found).astype(float)
-
-
-def _finish(
-    state: State, column: Estimate, x: np.ndarray, z: np.ndarray, options: PredictOptions
-) -> None:
-    """Bring a column to the data's units, and add what needs its whole distribution."""
-    space, name, wanted = state.space, column.name, column.wanted
-    numeric = space.slots.get(name, -1) < space.layout.numbers
-    if wanted is not None:
-        for part in (column.value, column.std, column.probabilities):
-            if part is not None:
-                part[~wanted] = np.nan
-    if not numeric:
-        return
-    if name in space.slots:
-        with np.errstate(over="ignore", invalid="ignore"):
-            column.value = space.in_units(name, column.value)
-            column.std = None if column.std is None else np.sqrt(column.std) * space.spread(name)
-    check_finite(column.value, state, x, wanted)
-    if column.std is not None:
-        check_finite(column.std, state, x, wanted)
-    if options.quantiles or "modes" in options.include or "density" in options.include:
-        _describe(state, column, x, z, options)
 
 
 def _describe(
@@ -256,8 +235,6 @@ def _covariance(state: State, columns: list[Estimate], z: np.ndarray) -> np.ndar
         out[np.ix_(np.arange(len(z)), varying, varying)] = np.nan_to_num(found)
         stds = np.array(list(spreads.values())).reshape(len(spreads), len(z)).T
         out *= stds[:, :, None] * stds[:, None, :]
-    if np.isinf(out).any():
-        raise _too_far(state, z, int(np.argwhere(np.isinf(out))[0, 0]))
     return out
 
 
@@ -265,8 +242,6 @@ def check_finite(
     values: np.ndarray, state: State, x: np.ndarray, wanted: np.ndarray | None = None
 ) -> None:
     """Refuse the first row whose answer, in values: (N,), cannot be represented."""
-    if len(values) == 1 and math.isfinite(values[0]):
-        return
     broken = ~np.isfinite(values) if wanted is None else ~np.isfinite(values) & wanted
     if broken.any():
         raise _too_far(state, state.space.scaled(x)[0], int(broken.argmax()))

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from lbfnn.errors import InvalidInput, unknown_column
-from lbfnn.numerics.network import Layout, require, require_array
-from lbfnn.numerics.scaling import column_statistics, standardize
+from lbfnn.numerics.network import Layout, Recall, require, require_array
+from lbfnn.numerics.scaling import column_statistics, standardize, unscale
 from lbfnn.schemas.tables import Column, Reading
 from lbfnn.tables import Codec
 
@@ -102,6 +102,13 @@ class Space:
         """`z`, and each row's count of known cells in it, or -1 if one is outside its range."""
         return standardize(x, self.sources, self._table)
 
+    def unscaled(
+        self, recall: Recall, z: np.ndarray, wanted: np.ndarray, limits: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, int]:
+        """The wanted numbers in the data's units, as `scaling.unscale` describes."""
+        mean, variance, _, distance = map(np.ascontiguousarray, recall)
+        return unscale(mean, variance, distance, z, wanted, self._number_table, limits)
+
     def scaled_pair(self, pair: np.ndarray) -> np.ndarray:
         """Lower and upper limits: (2, columns) -> (2, numbers)."""
         return self.scaled(np.ascontiguousarray(pair))[0][:, : self.layout.numbers].copy()
@@ -109,8 +116,7 @@ class Space:
     def in_units(self, name: str, values: np.ndarray) -> np.ndarray:
         """One column of `z` in the data's units."""
         offset, scale, lower, upper = self._units[name]
-        values = values * scale + offset
-        return values if upper - lower == np.inf and lower == -upper else values.clip(lower, upper)
+        return (values * scale + offset).clip(lower, upper)
 
     def spread(self, name: str) -> float:
         """The size of a unit of `z` in the data's units."""
@@ -119,6 +125,11 @@ class Space:
     @cached_property
     def _table(self) -> np.ndarray:
         return np.vstack([self.scaling.offset, self.scaling.scale, self.scaling.ranges])
+
+    @cached_property
+    def _number_table(self) -> np.ndarray:
+        table = np.vstack([self._table, self.scaling.bounds])
+        return np.ascontiguousarray(table[:, self.sources[: self.layout.numbers]])
 
     @cached_property
     def _units(self) -> dict[str, list[float]]:

@@ -12,7 +12,7 @@ from lbfnn.numerics.auto.noise import Placed
 from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.rbf import RbfMap
-from lbfnn.numerics.scaling import standardize
+from lbfnn.numerics.scaling import standardize, unscale
 
 
 def warm_up(training: bool = False) -> None:
@@ -33,6 +33,7 @@ def _warm_mixture() -> None:
     one, wanted = np.ones((1, 1)), np.zeros(1, np.int64)
     mixture = Mixture(one[0], one, one, (), np.zeros((1, 0), np.int64), np.zeros(0))
     mixture.recall(z, wanted)
+    unscale(z, z, z[:, 0], z, wanted, np.ones((6, 1)), z[:, 0])
     Grnn(mixture).recall(z, wanted)
     mixture.conditional_widths(z[0], wanted)
     marginals = mixture.marginals(z, 0)

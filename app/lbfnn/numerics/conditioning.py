@@ -1,118 +1,58 @@
 """The one conditioning routine behind every joint network, in training and in recall.
 
-Components are stored in tiles of `LANES`. `factor` conditions a tile on a pattern of known
-columns, with a lane for each component. `score` then applies it, with a lane for each row.
+`condition` takes a tile of components and a run of rows that know the same numbers x. It factors
+the tile's widths for that pattern, with a lane for each component, and applies the factors with a
+lane for each row or, in a short run, again for each component. Both do the same arithmetic.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from lbfnn.numerics.compiling import inline, kernel
-from lbfnn.numerics.elementary import LOG_2PI, log, padded, scratch
-from lbfnn.numerics.lanes import LANES, load, maximum, minimum, splat, sqrt, store
+from lbfnn.numerics.elementary import LOG_2PI, log
+from lbfnn.numerics.inversion import invert
+from lbfnn.numerics.lanes import LANES, Lanes, load, maximum, minimum, splat, sqrt, store
+from lbfnn.numerics.tiles import Chunk, Tiles
 
-
-class Tiles(NamedTuple):
-    """A mixture laid out for kernels: T tiles, D numbers and C categories."""
-
-    sizes: np.ndarray  # (T,): the components in each tile
-    members: np.ndarray  # (M + 1,): the first tile of each member of a committee
-    log_weights: np.ndarray  # (T, LANES)
-    centers: np.ndarray  # (T, D, LANES)
-    widths: np.ndarray  # (T, D, D, LANES) covariances, or (T, D, 1, LANES) variances
-    label_starts: np.ndarray  # (T, C, LANES): where a component's labels begin in `labels`
-    labels: np.ndarray  # (2, ...): probabilities, and -2 times their logarithms
-    levels: np.ndarray  # (C,)
-    limits: np.ndarray  # (D + 3, D): variance factors by count of known numbers; lower; upper
-    diagonal: bool
-    normalized: bool  # false leaves the determinant out of each basis function's height
-
-
-class Chunk(NamedTuple):
-    """Up to R rows at a time, stored by column, with room for a vector to run past the end."""
-
-    z: np.ndarray  # (D + C, R + LANES)
-    runs: np.ndarray  # (R + 1,): where each run of rows that know the same numbers begins
-    order: np.ndarray  # (D,): a run's known numbers, then its wanted ones
-    slots: np.ndarray  # (D,): for those wanted ones, their places among all the wanted
-    whitened: np.ndarray  # (D + 1, LANES)
+_EACH = -1  # in place of a component: a lane for each of them
 
 
 @kernel
-def group_by_pattern(z: np.ndarray, numbers: int) -> np.ndarray:
-    """Row indices, ordered so that rows which know the same numbers are neighbours."""
-    keys = np.zeros(len(z), np.int64)
-    mixed = False
-    for row in range(len(z)):
-        key = 0
-        for j in range(numbers):
-            key = key * 31 + np.isnan(z[row, j])
-        keys[row] = key
-        mixed |= key != keys[0]
-    return np.argsort(keys, kind="mergesort") if mixed else np.arange(len(z))
+def condition(
+    tiles: Tiles,
+    tile: int,
+    plan: np.ndarray,
+    chunk: Chunk,
+    run: int,
+    counts: tuple[int, int],
+    logits: np.ndarray,
+    means: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    """Each component's height at the rows of a run, and its regression on them.
 
+        d = (x - Qx)ᵀ Σxx⁻¹ (x - Qx) - 2 log p(known labels)
+        logits[k, row] = log(weight) - (log|2π Σxx| + d) / 2
+        means[k, slot, row] = Qy + Σyx Σxx⁻¹ (x - Qx)
+        nearest[row] = the least d in the tile
 
-@kernel
-def chunk_size(tiles: Tiles, rows: int) -> int:
-    """Enough rows to repay a factorization, and few enough to stay in the cache."""
-    vectors = 2 if tiles.diagonal else min(max(tiles.centers.shape[1] // 2, 2), 16)
-    return min(vectors * LANES, padded(rows))
-
-
-@kernel
-def new_chunk(numbers: int, width: int, size: int) -> Chunk:
-    return Chunk(
-        scratch(width * (size + LANES)).reshape(width, size + LANES),
-        np.empty(size + 1, np.int64),
-        np.empty(numbers, np.int64),
-        np.empty(numbers, np.int64),
-        scratch((numbers + 1) * LANES).reshape(numbers + 1, LANES),
-    )
-
-
-@kernel
-def fill_chunk(chunk: Chunk, z: np.ndarray, rows: np.ndarray) -> int:
-    """Copy `z[rows]` in, and return the number of runs."""
-    numbers, count = len(chunk.order), 0
-    for i in range(len(rows)):
-        differs = i == 0
-        for j in range(z.shape[1]):
-            value = z[rows[i], j]
-            chunk.z[j, i] = value
-            if i > 0 and j < numbers:
-                differs |= np.isnan(value) != np.isnan(chunk.z[j, i - 1])
-        if differs:
-            chunk.runs[count] = i
-            count += 1
-    for j in range(z.shape[1]):
-        store(chunk.z, (j, len(rows)), splat(0.0))
-    chunk.runs[count] = len(rows)
-    return count
-
-
-@inline
-def arrange(chunk: Chunk, row: int, wanted: np.ndarray) -> tuple[int, int]:
-    """Set `order` and `slots` for a row's pattern. Returns how many are known, and in all."""
-    known = 0
-    for j in range(len(chunk.order)):
-        if not np.isnan(chunk.z[j, row]):
-            chunk.order[known] = j
-            known += 1
-    count = known
-    for slot in range(len(wanted)):
-        if np.isnan(chunk.z[wanted[slot], row]):
-            chunk.order[count], chunk.slots[count] = wanted[slot], slot
-            count += 1
-    return known, count
-
-
-@kernel
-def new_plans(tiles: Tiles, count: int) -> np.ndarray:
-    """Room for `factor` to condition `count` tiles."""
-    numbers, across = tiles.widths.shape[1:3]
-    size = count * (numbers + 1) * (across + 1) * LANES
-    return scratch(size).reshape(count, numbers + 1, across + 1, LANES)
+    `counts` come from `arrange`, and `plan` is left with the widths of y, as `factor` describes.
+    Whole vectors may be written, so runs must come in order: each overwrites the last's excess.
+    """
+    (known, count), numbers = counts, len(chunk.order)
+    start, stop, unknown = chunk.runs[run], chunk.runs[run + 1], numbers - known
+    saving = known**3 / 6 - unknown**3 / 2 - (stop - start) * known * unknown
+    few = stop - start <= tiles.sizes[tile] // 2 + 1
+    by_precision = len(tiles.precisions) > 0 and saving > 0 and stop - start < 8
+    if by_precision:
+        _invert_gaps(tiles, tile, chunk, known, count, plan)
+    else:
+        factor(tiles, tile, chunk.order, known, count, plan)
+    if few or by_precision:
+        for row in range(start, stop):
+            _score_row(tiles, tile, plan, chunk, row, counts, by_precision, logits, means, nearest)
+    else:
+        for row in range(start, stop, LANES):
+            _score_rows(tiles, tile, plan, chunk, row, stop, counts, logits, means, nearest)
 
 
 @kernel
@@ -143,71 +83,182 @@ def factor(
             store(plan, (i, 0), 1.0 / sqrt(left))
         else:
             store(plan, (i, 0), left * tiles.limits[known, order[i]])
-    share = 0.5 if tiles.normalized else 0.0
-    store(plan, (len(order), 0), load(tiles.log_weights, tile) - log_determinant * share)
+    store(plan, (len(order), 0), _log_height(tiles, tile, log_determinant))
 
 
-@kernel
-def score(
+@inline
+def _log_height(tiles: Tiles, tile: int, log_determinant: Lanes) -> Lanes:
+    return load(tiles.log_weights, tile) - log_determinant * (0.5 if tiles.normalized else 0.0)
+
+
+@inline
+def _entry(array: np.ndarray, i: int, j: int, k: int) -> Lanes:
+    return (
+        load(array, (i, j))
+        if k == _EACH
+        else splat(array[np.uint64(i), np.uint64(j), np.uint64(k)])
+    )
+
+
+@inline
+def _offset(tiles: Tiles, tile: int, chunk: Chunk, i: int, row: int, k: int) -> Lanes:
+    """x - Qx, in the i-th known number."""
+    j = np.uint64(chunk.order[np.uint64(i)])
+    x = splat(chunk.z[j, np.uint64(row)]) if k == _EACH else load(chunk.z, (j, row))
+    return x - _entry(tiles.centers, tile, j, k)
+
+
+@inline
+def _whiten(
+    tiles: Tiles, tile: int, plan: np.ndarray, chunk: Chunk, row: int, known: int, k: int
+) -> Lanes:
+    """Sets `whitened` to u = L⁻¹ (x - Qx), two entries at a time, and returns |u|²."""
+    distance = splat(0.0)
+    if tiles.diagonal:
+        for i in range(known):
+            u = _offset(tiles, tile, chunk, i, row, k) * _entry(plan, i, 0, k)
+            distance += u * u
+        return distance
+    for i in range(0, known, 2):
+        other = min(i + 1, known - 1)
+        u, v = _offset(tiles, tile, chunk, i, row, k), _offset(tiles, tile, chunk, other, row, k)
+        for j in range(i):
+            earlier = load(chunk.whitened, j)
+            u -= earlier * _entry(plan, i, j + 1, k)
+            v -= earlier * _entry(plan, other, j + 1, k)
+        u *= _entry(plan, i, 0, k)
+        store(chunk.whitened, i, u)
+        distance += u * u
+        if other > i:
+            v = (v - u * _entry(plan, other, i + 1, k)) * _entry(plan, other, 0, k)
+            store(chunk.whitened, other, v)
+            distance += v * v
+    return distance
+
+
+@inline
+def _regress(
+    tiles: Tiles, tile: int, plan: np.ndarray, chunk: Chunk, i: int, known: int, k: int
+) -> Lanes:
+    """Qy + Σyx L⁻ᵀ u, in the i-th number."""
+    mean = _entry(tiles.centers, tile, chunk.order[i], k)
+    for j in range(0 if tiles.diagonal else known):
+        mean += load(chunk.whitened, j) * _entry(plan, i, j + 1, k)
+    return mean
+
+
+@inline
+def _label_distance(tiles: Tiles, tile: int, chunk: Chunk, row: int, k: int) -> float:
+    """-2 log p(known labels | component k)."""
+    distance = 0.0
+    for c in range(len(tiles.levels)):
+        label = chunk.z[len(chunk.order) + c, np.uint64(row)]
+        if not np.isnan(label):
+            distance += tiles.labels[1, np.uint64(tiles.label_starts[tile, c, k] + int(label))]
+    return distance
+
+
+@inline
+def _score_rows(
     tiles: Tiles,
     tile: int,
     plan: np.ndarray,
     chunk: Chunk,
-    run: int,
-    known: int,
-    count: int,
+    row: int,
+    stop: int,
+    counts: tuple[int, int],
     logits: np.ndarray,
     means: np.ndarray,
     nearest: np.ndarray,
 ) -> None:
-    """Each component's height at the rows of one run, and its regression on them.
-
-        u = L⁻¹ (x - Qx),  d = |u|² - 2 log p(known labels)
-        logits[k, row] = plan[D, 0, k] - d / 2
-        means[k, slot, row] = Qy + Σyx L⁻ᵀ u
-        nearest[row] = the least d in the tile
-
-    Whole vectors are written, so runs must be scored in order: each overwrites the last's excess.
-    """
-    z, order, whitened, centers = chunk.z, chunk.order, chunk.whitened, tiles.centers
-    numbers, stop = len(order), chunk.runs[run + 1]
-    for row in range(chunk.runs[run], stop, LANES):
-        least = splat(np.inf)
-        for k in range(tiles.sizes[tile]):
-            distance = splat(0.0)
-            if len(tiles.levels):
-                _label_distance(tiles, tile, k, chunk, row, min(stop - row, LANES))
-                distance = load(whitened, numbers)
-            if tiles.diagonal:
-                for i in range(known):
-                    u = (load(z, (order[i], row)) - centers[tile, order[i], k]) * plan[i, 0, k]
-                    distance += u * u
-            else:
-                for i in range(known):
-                    u = load(z, (order[i], row)) - centers[tile, order[i], k]
-                    for j in range(i):
-                        u -= load(whitened, j) * plan[i, j + 1, k]
-                    u *= plan[i, 0, k]
-                    store(whitened, i, u)
-                    distance += u * u
-            for i in range(known, count):
-                mean = splat(centers[tile, order[i], k])
-                for j in range(0 if tiles.diagonal else known):
-                    mean += load(whitened, j) * plan[i, j + 1, k]
-                store(means, (k, chunk.slots[i], row), mean)
-            store(logits, (k, row), plan[numbers, 0, k] - distance * 0.5)
-            least = minimum(least, distance)
-        store(nearest, row, least)
+    (known, count), spare, least = counts, len(chunk.order), splat(np.inf)
+    for k in range(tiles.sizes[tile]):
+        distance = _whiten(tiles, tile, plan, chunk, row, known, k)
+        if len(tiles.levels):
+            for lane in range(min(stop - row, LANES)):
+                chunk.whitened[spare, lane] = _label_distance(tiles, tile, chunk, row + lane, k)
+            distance += load(chunk.whitened, spare)
+        for i in range(known, count):
+            mean = _regress(tiles, tile, plan, chunk, i, known, k)
+            store(means, (k, chunk.slots[chunk.order[i]], row), mean)
+        store(logits, (k, row), plan[spare, 0, k] - distance * 0.5)
+        least = minimum(least, distance)
+    store(nearest, row, least)
 
 
 @inline
-def _label_distance(tiles: Tiles, tile: int, k: int, chunk: Chunk, row: int, rows: int) -> None:
-    """whitened[D] = -2 log p(known labels | component k)."""
-    numbers = len(chunk.order)
-    store(chunk.whitened, numbers, splat(0.0))
-    for c in range(len(tiles.levels)):
-        start = tiles.label_starts[tile, c, k]
-        for lane in range(rows):
-            label = chunk.z[numbers + c, row + lane]
-            if not np.isnan(label):
-                chunk.whitened[numbers, lane] += tiles.labels[1, np.uint64(start + int(label))]
+def _score_row(
+    tiles: Tiles,
+    tile: int,
+    plan: np.ndarray,
+    chunk: Chunk,
+    row: int,
+    counts: tuple[int, int],
+    by_precision: bool,
+    logits: np.ndarray,
+    means: np.ndarray,
+    nearest: np.ndarray,
+) -> None:
+    (known, count), spare, least = counts, len(chunk.order), np.inf
+    if by_precision:
+        store(chunk.whitened, spare, _pull_on_gaps(tiles, tile, plan, chunk, row, known))
+    else:
+        store(chunk.whitened, spare, _whiten(tiles, tile, plan, chunk, row, known, _EACH))
+    for k in range(tiles.sizes[tile]):
+        distance = chunk.whitened[spare, k] + _label_distance(tiles, tile, chunk, row, k)
+        logits[k, np.uint64(row)], least = plan[spare, 0, k] - distance * 0.5, min(least, distance)
+    nearest[row] = least
+    for i in range(known, count):
+        if by_precision:
+            mean = load(tiles.centers, (tile, chunk.order[i])) + load(plan, (i, 1))
+        else:
+            mean = _regress(tiles, tile, plan, chunk, i, known, _EACH)
+        store(chunk.whitened, spare, mean)
+        slot = np.uint64(chunk.slots[chunk.order[i]])
+        for k in range(tiles.sizes[tile]):
+            means[k, slot, np.uint64(row)] = chunk.whitened[spare, k]
+
+
+@inline
+def _invert_gaps(
+    tiles: Tiles, tile: int, chunk: Chunk, known: int, count: int, plan: np.ndarray
+) -> None:
+    """`factor`'s widths and heights from P = Σ⁻¹, at a cost that grows only with the gaps y.
+
+    Σyy - Σyx Σxx⁻¹ Σxy = Pyy⁻¹,  |Σxx| = |Σ| |Pyy|
+    """
+    order, numbers = chunk.order, len(chunk.order)
+    log_determinant = load(tiles.precisions, (tile, numbers, 0)) + known * LOG_2PI
+    for i in range(known, numbers):
+        for j in range(known, i + 1):
+            store(plan, (i, j + 1), load(tiles.precisions, (tile, order[i], order[j])))
+    log_determinant += invert(plan, known, numbers, 1, chunk.whitened)
+    for i in range(known, count):
+        store(plan, (i, 0), load(plan, (i, i + 1)) * tiles.limits[known, order[i]])
+    store(plan, (numbers, 0), _log_height(tiles, tile, log_determinant))
+
+
+@inline
+def _pull_on_gaps(
+    tiles: Tiles, tile: int, plan: np.ndarray, chunk: Chunk, row: int, known: int
+) -> Lanes:
+    """With r = x - Qx and t = Pyx r, sets plan[y, 1] = -Pyy⁻¹ t, the shift of y's mean.
+
+    Returns rᵀ Σxx⁻¹ r = rᵀ Pxx r - tᵀ Pyy⁻¹ t.
+    """
+    order, numbers, distance, r = chunk.order, len(chunk.order), splat(0.0), splat(0.0)
+    for i in range(numbers):
+        pull = splat(0.0)
+        for j in range(min(i, known)):
+            pull += load(tiles.precisions, (tile, order[i], order[j])) * load(chunk.whitened, j)
+        if i < known:
+            r = _offset(tiles, tile, chunk, i, row, _EACH)
+            distance += r * (pull * 2.0 + r * load(tiles.precisions, (tile, order[i], order[i])))
+        store(chunk.whitened, i, r if i < known else pull)
+    for i in range(known, numbers):
+        shift = splat(0.0)
+        for j in range(known, numbers):
+            shift -= load(plan, (max(i, j), min(i, j) + 1)) * load(chunk.whitened, j)
+        store(plan, (i, 1), shift)
+        distance += shift * load(chunk.whitened, i)
+    return maximum(distance, 0.0)

@@ -12,8 +12,11 @@ from lbfnn.numerics.lanes import (
     bits_or,
     bits_to_exponent,
     exponent_to_bits,
+    load,
     minimum,
     polynomial,
+    store,
+    total,
     where_less,
 )
 
@@ -32,6 +35,7 @@ _TAIL_BELOW = (
     8.83883476483184e-02, 1.75566716318264, 16.064177579207, 86.7807322029461,
     296.564248779674, 637.333633378831, 793.826512519948, 440.413735824752,
 )  # fmt: skip
+_PLACES = np.arange(float(LANES))
 LOG_2PI = math.log(2 * math.pi)
 
 
@@ -60,6 +64,22 @@ def normal(x: Lanes) -> tuple[Lanes, Lanes]:
     bell = exp(size * size * -0.5)
     tail = bell * polynomial(size, _TAIL_ABOVE) / polynomial(size, _TAIL_BELOW)
     return where_less(x, 0.0, tail, 1.0 - tail), bell * (1 / math.sqrt(2 * math.pi))
+
+
+@inline
+def normalize(logits: np.ndarray, start: int, stop: int, mass: float) -> float:
+    """Turn logits[start:stop] into weights that sum to `mass`. Returns log Σ exp(logits)."""
+    top, found = -np.inf, 0.0
+    for k in range(start, stop):
+        top = max(top, logits[np.uint64(k)])
+    for k in range(start, stop, LANES):
+        values, places = load(logits, k), load(_PLACES, 0)
+        weights = where_less(places, stop - k, exp(values - top), 0.0)
+        store(logits, k, where_less(places, stop - k, weights, values))
+        found += total(weights)
+    for k in range(start, stop):
+        logits[np.uint64(k)] *= mass / found
+    return top + np.log(found)
 
 
 @kernel

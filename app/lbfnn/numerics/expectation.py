@@ -5,19 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from lbfnn.numerics.compiling import inline, kernel
-from lbfnn.numerics.conditioning import (
+from lbfnn.numerics.conditioning import condition
+from lbfnn.numerics.elementary import exp, log, normalize, padded, scratch
+from lbfnn.numerics.lanes import LANES, load, maximum, splat, store, total, where_less
+from lbfnn.numerics.tiles import (
+    WIDE,
     Chunk,
     Tiles,
     arrange,
     chunk_size,
-    factor,
     fill_chunk,
     new_chunk,
     new_plans,
-    score,
 )
-from lbfnn.numerics.elementary import exp, log, padded, scratch
-from lbfnn.numerics.lanes import LANES, load, maximum, splat, store, total, where_less
 
 _NEGLIGIBLE = 1e-15
 
@@ -33,8 +33,18 @@ class Sums(NamedTuple):
 
 
 @kernel
-def _responsibilities(shares: np.ndarray, start: int, stop: int, densities: np.ndarray) -> None:
+def _responsibilities(
+    shares: np.ndarray, start: int, stop: int, densities: np.ndarray, room: np.ndarray
+) -> None:
     """Turn the logits shares[:, start:stop] into responsibilities, and note each log density."""
+    if stop - start <= 3:
+        for row in range(start, stop):
+            for k in range(len(shares)):
+                room[k] = shares[k, row]
+            densities[row] = normalize(room, 0, len(shares), 1.0)
+            for k in range(len(shares)):
+                shares[k, row] = room[k]
+        return
     for row in range(start, stop, LANES):
         top, mass = splat(-np.inf), splat(0.0)
         for k in range(len(shares)):
@@ -93,6 +103,61 @@ def _add_products(
             second[i, j + 2] += total(c)
 
 
+@inline
+def _stage_vectors(
+    tiles: Tiles,
+    z: np.ndarray,
+    rows: int,
+    k: int,
+    shares: np.ndarray,
+    fills: np.ndarray,
+    gappy: bool,
+    work: np.ndarray,
+) -> tuple[int, float]:
+    """work = r d and d, in the vectors of rows that component k has a part in. Also gives Σ r."""
+    length, mass = 0, 0.0
+    store(shares, (k, rows), splat(0.0))
+    for row in range(0, rows, LANES):
+        share = load(shares, (k, row))
+        own = total(share)
+        if own >= _NEGLIGIBLE:
+            for j in range(tiles.centers.shape[1]):
+                value = load(z, (j, row))
+                if gappy:
+                    value = where_less(value, np.inf, value, load(fills, (k, j, row)))
+                gap = value - tiles.centers[k // LANES, j, k % LANES]
+                store(work, (0, j, length), gap * share)
+                store(work, (1, j, length), gap)
+            length, mass = length + LANES, mass + own
+    return length, mass
+
+
+@inline
+def _stage_rows(
+    tiles: Tiles,
+    z: np.ndarray,
+    rows: int,
+    k: int,
+    shares: np.ndarray,
+    fills: np.ndarray,
+    work: np.ndarray,
+) -> tuple[int, float]:
+    """The same a row at a time, which pays in a wide table: few components have a part in a row."""
+    length, mass = 0, 0.0
+    for row in range(rows):
+        share = shares[k, row]
+        if share >= _NEGLIGIBLE:
+            for j in range(tiles.centers.shape[1]):
+                value = fills[k, j, row] if np.isnan(z[j, row]) else z[j, row]
+                gap = value - tiles.centers[k // LANES, j, k % LANES]
+                work[0, j, np.uint64(length)], work[1, j, np.uint64(length)] = gap * share, gap
+            length, mass = length + 1, mass + share
+    for j in range(tiles.centers.shape[1]):
+        store(work, (0, j, length), splat(0.0))
+        store(work, (1, j, length), splat(0.0))
+    return length, mass
+
+
 @kernel
 def _add_moments(
     tiles: Tiles,
@@ -104,25 +169,14 @@ def _add_moments(
     work: np.ndarray,
     sums: Sums,
 ) -> None:
-    """Add a chunk's rows to `sums`, passing over those that a component has no part in."""
+    """Add a chunk's rows to `sums`."""
     numbers, weighted, gaps = tiles.centers.shape[1], work[0], work[1]
     for k in range(len(shares)):
-        tile, lane, length = k // LANES, k % LANES, 0
-        store(shares, (k, rows), splat(0.0))
-        for row in range(0, rows, LANES):
-            share = load(shares, (k, row))
-            mass = total(share)
-            if mass < _NEGLIGIBLE:
-                continue
-            sums.mass[k] += mass
-            for j in range(numbers):
-                value = load(z, (j, row))
-                if gappy:
-                    value = where_less(value, np.inf, value, load(fills, (k, j, row)))
-                gap = value - tiles.centers[tile, j, lane]
-                store(gaps, (j, length), gap)
-                store(weighted, (j, length), gap * share)
-            length += LANES
+        if numbers > WIDE and len(shares) > 2 and not tiles.diagonal:
+            length, mass = _stage_rows(tiles, z, rows, k, shares, fills, work)
+        else:
+            length, mass = _stage_vectors(tiles, z, rows, k, shares, fills, gappy, work)
+        sums.mass[k] += mass
         for i in range(numbers if length else 0):
             first, square = splat(0.0), splat(0.0)
             for row in range(0, length, LANES):
@@ -135,7 +189,7 @@ def _add_moments(
             else:
                 _add_products(weighted, gaps, length, i, sums.second[k])
         for c in range(len(tiles.levels) if length else 0):
-            start = tiles.label_starts[tile, c, lane]
+            start = tiles.label_starts[k // LANES, c, k % LANES]
             for row in range(rows):
                 if not np.isnan(z[numbers + c, row]):
                     sums.labels[start + int(z[numbers + c, row])] += shares[k, row]
@@ -159,25 +213,20 @@ def expect(tiles: Tiles, z: np.ndarray, rows: np.ndarray) -> Sums:
     fills = scratch(count * numbers * length).reshape(count, numbers, length)
     work = scratch(2 * numbers * length).reshape(2, numbers, length)
     densities, unknown = scratch(length), np.zeros(tiles.widths.shape)
-    complete = False  # whether `plans` are for rows that know every number
+    room = scratch(padded(count))
     for start in range(0, len(rows), size):
         batch, gappy = rows[start : start + size], False
         for run in range(fill_chunk(chunk, z, batch)):
-            known, _ = arrange(chunk, chunk.runs[run], everything)
+            counts = arrange(chunk, chunk.runs[run], everything)
             for tile in range(len(plans)):
-                if not (complete and known == numbers):
-                    factor(tiles, tile, chunk.order, known, numbers, plans[tile])
                 own, own_fills = shares[tile * LANES :], fills[tile * LANES :]
-                score(
-                    tiles, tile, plans[tile], chunk, run, known, numbers, own, own_fills, densities
-                )
-            _responsibilities(shares, chunk.runs[run], chunk.runs[run + 1], densities)
+                condition(tiles, tile, plans[tile], chunk, run, counts, own, own_fills, densities)
+            _responsibilities(shares, chunk.runs[run], chunk.runs[run + 1], densities, room)
             for row in range(chunk.runs[run], chunk.runs[run + 1]):
                 sums.log_likelihood[0] += densities[row]
-            complete = known == numbers
-            if not complete:
+            if counts[0] < numbers:
                 gappy = True
-                _add_uncertainty(tiles, plans, chunk, run, known, shares, unknown)
+                _add_uncertainty(tiles, plans, chunk, run, counts[0], shares, unknown)
         _add_moments(tiles, chunk.z, len(batch), shares, fills, gappy, work, sums)
     for k in range(count):
         for i in range(numbers):

@@ -6,14 +6,15 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
-from lbfnn.numerics.conditioning import Tiles, group_by_pattern
 from lbfnn.numerics.elementary import padded, scratch
 from lbfnn.numerics.lanes import LANES
 from lbfnn.numerics.marginals import Marginals
 from lbfnn.numerics.network import Layout, Network, Recall, require, require_array
 from lbfnn.numerics.recall import conditional_widths, mixture_components, mixture_moments
 from lbfnn.numerics.threads import in_parallel, spans
+from lbfnn.numerics.tiles import WIDE, Tiles, group_by_pattern
 
 _ONE_ROW = np.zeros(1, np.int64)
 _NO_COLUMNS = np.zeros(0, np.int64)
@@ -170,6 +171,7 @@ class Mixture:
             out[...] = lanes
             return out
 
+        wide = numbers > WIDE and not self.diagonal
         limits = np.ones((numbers + 3, numbers))
         limits[-2:] = [[-np.inf], [np.inf]] if self.bounds is None else self.bounds
         if self.widening is not None:
@@ -180,6 +182,7 @@ class Mixture:
             log_weights=tiled(np.log(self.weights)),
             centers=tiled(self.centers),
             widths=tiled(self.widths[:, :, None] if self.diagonal else self.widths),
+            precisions=tiled(self._precisions()) if wide else np.zeros((0, 0, 0, 0)),
             label_starts=tiled(self.label_starts),
             labels=np.stack([self.label_chances, -2 * np.log(self.label_chances)]),
             levels=np.array(self.levels, np.int64),
@@ -187,6 +190,14 @@ class Mixture:
             diagonal=self.diagonal,
             normalized=self.normalized,
         )
+
+    def _precisions(self) -> np.ndarray:
+        """(K, D + 1, D): each covariance's inverse, and below it the log determinant."""
+        roots = np.linalg.cholesky(self.widths)
+        inverse_roots = np.array([dtrtri(root, lower=1)[0] for root in roots])
+        log_determinants = 2 * np.log(np.einsum("kii->ki", roots)).sum(axis=1)
+        last = np.broadcast_to(log_determinants[:, None, None], (len(roots), 1, roots.shape[1]))
+        return np.concatenate([inverse_roots.mT @ inverse_roots, last], axis=1)
 
     def check(self, layout: Layout) -> None:
         require_array(self.weights, (None,), "weights")

@@ -3,18 +3,8 @@
 import numpy as np
 
 from lbfnn.numerics.compiling import inline, kernel
-from lbfnn.numerics.conditioning import (
-    Chunk,
-    Tiles,
-    arrange,
-    chunk_size,
-    factor,
-    fill_chunk,
-    new_chunk,
-    new_plans,
-    score,
-)
-from lbfnn.numerics.elementary import exp, log, normal, scratch
+from lbfnn.numerics.conditioning import condition, factor
+from lbfnn.numerics.elementary import exp, log, normal, normalize, scratch
 from lbfnn.numerics.lanes import (
     LANES,
     Lanes,
@@ -24,12 +14,11 @@ from lbfnn.numerics.lanes import (
     splat,
     sqrt,
     store,
-    where_less,
 )
+from lbfnn.numerics.tiles import Chunk, Tiles, arrange, chunk_size, fill_chunk, new_chunk, new_plans
 
 # Rows of a running sum over components. The means follow them, and then the variances.
 _TOP, _MASS, _DISTANCE, _MEANS = 0, 1, 2, 3
-_PLACES = np.arange(float(LANES))
 
 
 @kernel
@@ -44,15 +33,18 @@ def _score_tile(
     moments: np.ndarray,
     nearest: np.ndarray,
 ) -> None:
-    """`score` for a whole chunk.  moments: (LANES, 2 W, R), the W means and then the variances."""
+    """`condition` for a whole chunk.  moments: (LANES, 2 W, R), W means and then W variances."""
     for run in range(runs):
         known, count = arrange(chunk, chunk.runs[run], wanted)
-        factor(tiles, tile, chunk.order, known, count, plan)
-        score(tiles, tile, plan, chunk, run, known, count, logits, moments, nearest)
-        for row in range(chunk.runs[run], chunk.runs[run + 1], LANES):
-            for k in range(tiles.sizes[tile]):
-                for i in range(known, count):
-                    store(moments, (k, len(wanted) + chunk.slots[i], row), splat(plan[i, 0, k]))
+        condition(tiles, tile, plan, chunk, run, (known, count), logits, moments, nearest)
+        start, stop = chunk.runs[run], chunk.runs[run + 1]
+        for i in range(known, count):
+            second = np.uint64(len(wanted) + chunk.slots[chunk.order[i]])
+            for k in range(tiles.sizes[tile] if stop == start + 1 else 0):
+                moments[k, second, np.uint64(start)] = plan[i, 0, k]
+            for row in range(start, start if stop == start + 1 else stop, LANES):
+                for k in range(tiles.sizes[tile]):
+                    store(moments, (k, second, row), splat(plan[i, 0, k]))
 
 
 @kernel
@@ -245,23 +237,7 @@ def mixture_components(
                             out[slot, batch[i], at + k] = moments[k, slot, i]
                 at += tiles.sizes[tile]
             for row in batch:
-                _normalize(weights[row], first, at, 1 / members)
-
-
-@inline
-def _normalize(logits: np.ndarray, start: int, stop: int, mass: float) -> None:
-    """Turn logits[start:stop] into weights that sum to `mass`."""
-    top = -np.inf
-    for k in range(start, stop):
-        top = max(top, logits[k])
-    for k in range(start, stop, LANES):
-        values = load(logits, k)
-        store(logits, k, where_less(load(_PLACES, 0), stop - k, exp(values - top), values))
-    found = 0.0
-    for k in range(start, stop):
-        found += logits[k]
-    for k in range(start, stop):
-        logits[k] *= mass / found
+                normalize(weights[row], first, at, 1 / members)
 
 
 @kernel

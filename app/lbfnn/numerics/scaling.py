@@ -42,3 +42,36 @@ def standardize(
             if x[row, j] < table[2, j] or x[row, j] > table[3, j]:
                 known[row] = -1
     return z, known
+
+
+@kernel
+def unscale(
+    mean: np.ndarray,
+    variance: np.ndarray,
+    distance: np.ndarray,
+    z: np.ndarray,
+    wanted: np.ndarray,
+    table: np.ndarray,
+    limits: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Recall in the data's units.  table: (6, numbers), offset, scale, range and bounds.
+
+    Gives the means and standard deviations (2, W, N), NaN where z knows the number; whether each
+    row's distance passes its limit or a mean leaves its range; and the first row with an answer
+    that is not finite, or -1.
+    """
+    out, unusual = np.empty((2, variance.shape[1], len(z))), np.empty(len(z), np.bool_)
+    for row in range(len(z)):
+        finite, unusual[row] = np.isfinite(distance[row]), distance[row] > limits[row]
+        for slot in range(variance.shape[1]):
+            j, value, std = wanted[slot], np.nan, np.nan
+            if np.isnan(z[row, j]):
+                value = mean[row, slot] * table[1, j] + table[0, j]
+                std = np.sqrt(variance[row, slot]) * table[1, j]
+                finite &= np.isfinite(value) and np.isfinite(std * std)
+                unusual[row] |= value < table[2, j] or value > table[3, j]
+                value = min(max(value, table[4, j]), table[5, j])
+            out[0, slot, row], out[1, slot, row] = value, std
+        if not finite:
+            return out, unusual, row
+    return out, unusual, -1

@@ -21,7 +21,8 @@ def rows_of(frame: pl.DataFrame, columns: Sequence[ColumnSpec] = ()) -> list[Row
     zones = {spec.name: spec.time_zone for spec in columns}
     names = frame.columns
     cells = [as_cells(column, zones.get(column.name)) for column in frame]
-    return [dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True)]
+    rows = zip(*cells, strict=True) if cells else [()] * frame.height
+    return [dict(zip(names, row, strict=True)) for row in rows]
 
 
 def write_table(frame: pl.DataFrame, format: Literal["csv", "parquet", "arrow"]) -> bytes:

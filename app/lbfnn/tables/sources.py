@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
@@ -43,7 +44,8 @@ _MOST_DEFLATED = 1032  # to 1
 
 def load(source: Any, request: Request) -> Grid:
     if isinstance(source, pl.DataFrame):
-        return plain_grid(source.columns, source.get_columns(), request)
+        grid = plain_grid(source.columns, source.get_columns(), request)
+        return grid if grid.names else replace(grid, frame=source)  # rows that know nothing
     if is_pandas(source):
         grid = read_pandas(source, request)
         return plain_grid(grid.names, grid.frame.get_columns(), request) if grid.names else grid

@@ -10,7 +10,8 @@ import numpy as np
 
 from lbfnn.numerics.auto.lbfgs import advance, new_search
 from lbfnn.numerics.compiling import inline, kernel
-from lbfnn.numerics.elementary import exp, log, scratch
+from lbfnn.numerics.elementary import exp, scratch
+from lbfnn.numerics.inversion import invert
 from lbfnn.numerics.lanes import LANES, Lanes, load, minimum, splat, sqrt, store, total
 
 LEAST_NOISE = 1e-6
@@ -67,37 +68,11 @@ def _fill(shape: np.ndarray, numbers: int, points: np.ndarray, room: np.ndarray)
                 g = gap(load(points, (a, j)), load(points, (b, j)), j >= numbers)
                 far, near = far + g * shape[j], near + g * shape[width + j]
             wide, sharp, distance = heights(far, near)
-            at = a * (a + 1) // 2 + b
-            store(room, (0, at), wide * broad + sharp * narrow)
-            store(room, (1, at), wide)
-            store(room, (2, at), sharp)
-            store(room, (3, at), distance)
-        store(
-            room, (0, a * (a + 3) // 2), splat((broad + narrow) * (1 + 1e-9) + noise + LEAST_NOISE)
-        )
-
-
-@kernel
-def _invert(matrix: np.ndarray, size: int, column: np.ndarray) -> float:
-    """Replace packed symmetric matrices by minus their inverses, and sum their log determinants.
-
-    This is the sweep operator, applied to each pivot in turn.
-    """
-    log_determinant = splat(0.0)
-    for p in range(size):
-        pivot = load(matrix, p * (p + 3) // 2)
-        log_determinant += log(pivot)
-        inverse = 1.0 / pivot
-        for a in range(size):
-            store(column, a, load(matrix, max(a, p) * (max(a, p) + 1) // 2 + min(a, p)))
-        for a in range(size):
-            scaled, row = load(column, a) * inverse, a * (a + 1) // 2
-            for b in range(a + 1):
-                store(matrix, row + b, load(matrix, row + b) - scaled * load(column, b))
-        for a in range(size):
-            store(matrix, max(a, p) * (max(a, p) + 1) // 2 + min(a, p), load(column, a) * inverse)
-        store(matrix, p * (p + 3) // 2, 0.0 - inverse)
-    return total(log_determinant)
+            store(room, (0, a, b), wide * broad + sharp * narrow)
+            store(room, (1, a, b), wide)
+            store(room, (2, a, b), sharp)
+            store(room, (3, a, b), distance)
+        store(room, (0, a, a), splat((broad + narrow) * (1 + 1e-9) + noise + LEAST_NOISE))
 
 
 @kernel
@@ -120,29 +95,27 @@ def block_loss(
     sums = scratch(len(shape) * LANES).reshape(len(shape), LANES)
     sums.fill(0.0)
     _fill(shape, numbers, points, room)
-    log_determinant, fit = _invert(room[0], size, alphas[0]), splat(0.0)
+    log_determinant, fit = total(invert(room[0], 0, size, 0, alphas[0])), splat(0.0)
     for o in range(outputs):
         for a in range(size):
             alpha = splat(0.0)
             for b in range(size):
-                at = max(a, b) * (max(a, b) + 1) // 2 + min(a, b)
-                alpha -= load(room, (0, at)) * load(y, (b, o))
+                alpha += load(room, (0, max(a, b), min(a, b))) * load(y, (b, o))
             store(alphas, (o, a), alpha)
             fit += alpha * load(y, (a, o))
     by_broad, by_narrow, by_noise = splat(0.0), splat(0.0), splat(0.0)
     for a in range(size):
         for b in range(a + 1):
-            at = a * (a + 1) // 2 + b
-            weight = load(room, (0, at)) * -outputs
+            weight = load(room, (0, a, b)) * outputs
             for o in range(outputs):
                 weight -= load(alphas, (o, a)) * load(alphas, (o, b))
             if a == b:
                 by_noise += weight * 0.5
                 continue
-            wide, sharp = weight * load(room, (1, at)), weight * load(room, (2, at))
+            wide, sharp = weight * load(room, (1, a, b)), weight * load(room, (2, a, b))
             by_broad, by_narrow = by_broad + wide, by_narrow + sharp
-            by_far = wide * load(room, (1, at)) * -broad
-            by_near = sharp * (-narrow / 2) / (load(room, (3, at)) + 1e-12)
+            by_far = wide * load(room, (1, a, b)) * -broad
+            by_near = sharp * (-narrow / 2) / (load(room, (3, a, b)) + 1e-12)
             for j in range(width):
                 g = gap(load(points, (a, j)), load(points, (b, j)), j >= numbers)
                 store(sums, j, load(sums, j) + g * by_far)
@@ -169,8 +142,8 @@ def search_shape(
 
     The loss has (logs - prior)ᵀ stiffness (logs - prior) / 2 added to it.
     """
-    pairs = points.shape[1] * (points.shape[1] + 1) // 2
-    room = scratch(4 * pairs * LANES).reshape(4, pairs, LANES)
+    size = points.shape[1]
+    room = scratch(4 * size * (size | 1) * LANES).reshape(4, size, size | 1, LANES)
     search, gradient, shape = new_search(len(logs)), np.empty(len(logs)), np.empty(len(logs))
     for step in range(steps):
         loss = 0.0
