@@ -24,14 +24,3 @@ def small_mixture(
     recipe = em.Recipe(layout, 1e-3 * variances, pooled_rows=layout.numbers + 1)
     first = em.start(z, recipe, size, rng, 1 / np.sqrt(variances))
     return em.improve(first, z, recipe, rounds=30, tolerance=3e-3, on_round=tick)[0]
-
-
-def filled_numbers(mixture: Mixture, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each number's mean and variance given its row, so 0 variance where it is known: (N, D)."""
-    numbers = mixture.layout.numbers
-    means, variances = z[:, :numbers].copy(), np.zeros((len(z), numbers))
-    rows = np.flatnonzero(np.isnan(means).any(axis=1))
-    recall, gaps = mixture.recall(z[rows], np.arange(numbers)), np.isnan(means[rows])
-    means[rows] = np.where(gaps, recall.mean, means[rows])
-    variances[rows] = np.where(gaps, recall.variance, 0)
-    return means, variances

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
-from lbfnn.numerics.gaps import filled_numbers, small_mixture
+from lbfnn.numerics.gaps import small_mixture
 from lbfnn.numerics.grnn_recall import Grnn
+from lbfnn.numerics.joint import filled
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Task, Trained
 from lbfnn.numerics.threads import in_parallel
@@ -186,5 +187,8 @@ class _Table:
         """The centres, and the variance that a gap adds to each width."""
         known = np.ascontiguousarray(self.z[:, : self.task.layout.numbers])
         if np.isnan(known).any():
-            return filled_numbers(self.filler, self.z)
+            means, variances = filled(self.filler, self.z)
+            return means[:, : self.filler.layout.numbers], variances[
+                :, : self.filler.layout.numbers
+            ]
         return known, np.zeros(known.shape)

@@ -14,13 +14,12 @@ from lbfnn.numerics.compiling import inline, kernel
 from lbfnn.numerics.elementary import LOG_2PI, by_column, exp, scratch
 from lbfnn.numerics.lanes import LANES, load, minimum, splat, store, total, where_less
 from lbfnn.numerics.marginals import Marginals
-from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.mixture import FARTHEST, Mixture
 from lbfnn.numerics.network import Layout, Recall, require
 from lbfnn.numerics.threads import in_parallel, spans
 
 _LEAF = 16 * LANES
 _NEGLIGIBLE = 1e-11
-_FARTHEST = 1e7  # farther out the answer is settled, but rounding would tie the centres
 _DEEPEST = 64
 _DRIFT = 100.0  # of the least distance from the level of the weights, before they are redone
 
@@ -206,7 +205,7 @@ def _recall(tree: Tree, z: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> N
         count, log_height, moments = 0, -np.log(nodes[0, 1]), out[row, 2:]
         for j in range(len(x)):
             if not np.isnan(z[row, j]):
-                x[j], known[count] = min(max(z[row, j], -_FARTHEST), _FARTHEST) / widths[j], j
+                x[j], known[count] = min(max(z[row, j], -FARTHEST), FARTHEST) / widths[j], j
                 count, log_height = count + 1, log_height - logs[j] - LOG_2PI / 2
         moments[:] = 0.0
         least, mass = _gather(

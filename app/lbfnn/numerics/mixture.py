@@ -18,7 +18,7 @@ from lbfnn.numerics.tiles import WIDE, Tiles, group_by_pattern
 
 _ONE_ROW = np.zeros(1, np.int64)
 _NO_COLUMNS = np.zeros(0, np.int64)
-_FARTHEST = 1e7
+FARTHEST = 1e7  # past this a diagonal mixture's answer is settled, but rounding would tie centres
 
 
 class Components(NamedTuple):
@@ -129,8 +129,7 @@ class Mixture:
         return proper.recall(z, _NO_COLUMNS).log_density
 
     def _within_reach(self, z: np.ndarray) -> np.ndarray:
-        """Far out, a diagonal mixture's answer is settled, but rounding would tie its centres."""
-        return z.clip(-_FARTHEST, _FARTHEST) if self.diagonal else z
+        return z.clip(-FARTHEST, FARTHEST) if self.diagonal else z
 
     def components(self, z: np.ndarray, wanted: np.ndarray) -> Components:
         """Needs memory for every row, component and wanted number: pass few rows at a time."""

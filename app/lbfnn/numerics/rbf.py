@@ -7,7 +7,7 @@ import numpy as np
 
 from lbfnn.numerics.compiling import inline, kernel
 from lbfnn.numerics.elementary import by_column, exp, scratch
-from lbfnn.numerics.gaps import filled_numbers
+from lbfnn.numerics.joint import filled
 from lbfnn.numerics.lanes import LANES, Lanes, load, splat, store, total, where_less
 from lbfnn.numerics.marginals import Marginals
 from lbfnn.numerics.mixture import Mixture
@@ -66,7 +66,7 @@ class Inputs:
         if numbers < len(sources):
             points[:, numbers:] = points[:, numbers:] == labels[numbers:]
         if gaps.any():
-            points[:, :numbers] = filled_numbers(self.mixture, x)[0]
+            points[:, :numbers] = filled(self.mixture, x)[0][:, :numbers]
             for j in np.flatnonzero(gaps[:, numbers:].any(axis=0)) + numbers:
                 chances = self.mixture.recall(x[gaps[:, j]], np.array([j])).mean
                 points[np.ix_(gaps[:, j], sources == j)] = chances[:, labels[sources == j]]
