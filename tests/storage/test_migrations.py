@@ -55,6 +55,7 @@ def test_a_newer_schema_is_refused(store):
         store.prepare()
 
 
-def test_only_the_owner_can_enter_the_data_folder(tmp_path):
+def test_only_the_owner_can_read_the_data(tmp_path):
     Store(Settings(data_dir=tmp_path / "data")).prepare()
     assert (tmp_path / "data").stat().st_mode & 0o777 == 0o700
+    assert (tmp_path / "data" / "lbfnn.db").stat().st_mode & 0o777 == 0o600

@@ -20,7 +20,8 @@ class Store:
         """Make the data folder and migrate the database."""
         scratch.prepare(self.settings)
         try:
-            self.database.use_write_ahead_log()
+            if self.database.is_sqlite:
+                self.database.create_file()
             if not migrations.is_current(self.database):
                 migrations.migrate(self.database)
                 self.queue.prepare()

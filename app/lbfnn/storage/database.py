@@ -4,7 +4,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,11 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(self.url) if self.is_sqlite else _postgres_engine(self.url)
         self._probe_began = math.inf
+
+    @property
+    def file(self) -> Path:
+        """Where SQLite keeps the database."""
+        return Path(str(self.url.database))
 
     @property
     def stalled(self) -> bool:
@@ -61,16 +66,18 @@ class Database:
                 db.execute(_TAKE_TURN)
             yield db
 
-    def use_write_ahead_log(self) -> None:
-        """Let SQLite's readers go on during a write. The file remembers this."""
+    def create_file(self) -> None:
+        """Make SQLite's file, private and with the log that lets reads go on during a write."""
+        with suppress(FileExistsError):
+            self.file.touch(mode=0o600, exist_ok=False)
         deadline = time.monotonic() + LOCK_SECONDS
-        while self.is_sqlite:
+        while True:
             try:
                 with self.read() as db:
                     db.execute(sa.text("PRAGMA journal_mode=WAL"))
                 return
             except Unavailable:  # this one statement does not wait for another process's lock
-                if time.monotonic() > deadline or not Path(str(self.url.database)).exists():
+                if time.monotonic() > deadline:
                     raise
                 time.sleep(0.05)
 
