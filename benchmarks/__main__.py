@@ -13,7 +13,7 @@ from benchmarks.harness import duration, machine, timed
 class Part(NamedTuple):
     about: str
     full: str = ""
-    smoke: str = "--smoke"
+    smoke: str | None = "--smoke"
 
 
 PARTS = {
@@ -21,6 +21,7 @@ PARTS = {
     "grnn": Part(
         "`grnn` beside its peers. The targets are ratios of 6 for recall, 100 for the width "
         "search, and 30 for a million rows with answers within 1e-6.",
+        smoke=None,
     ),
     "auto": Part("`auto` beside tree ensembles."),
     "mlserver": Part("One server process, beside MLServer."),
@@ -45,8 +46,11 @@ def run(name: str, smoke: bool) -> bool:
     """Whether the part ran to its end. A missed target shows in its table, and is no failure."""
     part = PARTS[name]
     print(f"\n## {name}\n\n{part.about}\n", flush=True)
-    options = (part.smoke if smoke else part.full).split()
-    command = [sys.executable, "-m", f"benchmarks.{name}", *options]
+    options = part.smoke if smoke else part.full
+    if options is None:
+        print("Skipped: it has no small form.")
+        return True
+    command = [sys.executable, "-m", f"benchmarks.{name}", *options.split()]
     seconds, status = timed(partial(subprocess.call, command, cwd=Path(__file__).parents[1]))
     print(f"\n{name} {'FAILED after' if status else 'took'} {duration(seconds)}", file=sys.stderr)
     return not status

@@ -20,7 +20,7 @@ from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.lanes import LANES
 from lbfnn.numerics.mixture import Mixture
 
-EXP = 24  # the operations of an exponential: a range reduction and a polynomial
+EXP = 30  # the operations of an exponential: a range reduction and a polynomial of degree 11
 Kernel = tuple[str, Callable[[], object], float]  # its name, a call, and that call's operations
 normal = np.random.default_rng(0).standard_normal
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from benchmarks.harness import best_seconds, duration, print_table, smoke, timed
 from benchmarks.interfaces import WAYS, Interfaces, Work, interfaces, serve
-from benchmarks.workloads import ANY_SPLIT, QUERIES, Query, table, trained
+from benchmarks.workloads import ANY_SPLIT, QUERIES, WIDE, Query, table, trained
 from lbfnn.model import Model, warm_up
 
 SIZES = {1: "1", 10: "10", 100: "100", 1000: "1k", 10**4: "10k", 10**5: "100k", 10**6: "1M"}
@@ -19,7 +19,8 @@ A cell is the time for one row, then the time per row at the size in brackets. S
 to 1M, and end where the next would take over {{}} ({{}} in the second table). Bold is
 over {GAP} times the median of its line. Models have their defaults and {{:,}} training rows. In a
 mixed table every fifth input is a category, and a tenth of the inputs' cells are gaps, but
-for queries to the two variants that need all their inputs.
+for queries to the two variants that need all their inputs. From {WIDE} columns, training names the
+target.
 """
 
 

@@ -16,6 +16,7 @@ from tests.support.processes import LBFNN, Process, Server
 from tests.support.waiting import until
 
 CORES = sorted(os.sched_getaffinity(0))[:2]
+MOST_SHARE = 0.75  # beyond which one process did nearly all, and the comparison shows nothing
 
 
 def finish(server: Server, dataset: dict, jobs: int) -> None:
@@ -83,7 +84,8 @@ def servers(seconds: int) -> list[str]:
     (one, _), (two, share) = under_load(1, seconds), under_load(2, seconds)
     ratio = two.cpu / one.cpu
     check = f"{one.rate:,.0f} and {two.rate:,.0f} a second; the busier used {share:.0%} of the time"
-    figures = duration(one.cpu), duration(two.cpu), f"{ratio:.2f}", verdict("≤ 1.15", ratio <= 1.15)
+    outcome = verdict("≤ 1.15", ratio <= 1.15 and share <= MOST_SHARE)
+    figures = duration(one.cpu), duration(two.cpu), f"{ratio:.2f}", outcome
     return ["server processes: CPU time per one-row request", *figures, check]
 
 

@@ -9,6 +9,7 @@ from benchmarks.harness import clusters
 from lbfnn import fit
 from lbfnn.model import Model, variants
 
+WIDE = 100
 ANY_SPLIT = {variant.name: variant.any_split for variant in variants()}
 
 
@@ -31,8 +32,9 @@ def table(rows: int, columns: int, mixed: bool = False) -> pl.DataFrame:
 
 
 def trained(frame: pl.DataFrame, variant: str) -> Model:
-    """With the variant's defaults."""
-    return fit(frame, variant=variant, targets=None if ANY_SPLIT[variant] else ["y"])
+    """With the variant's defaults. Naming y in a wide table saves minutes of refining others."""
+    plain = ANY_SPLIT[variant] and frame.width < WIDE
+    return fit(frame, variant=variant, targets=None if plain else ["y"])
 
 
 def mixture(frame: pl.DataFrame, components: int = 32, seed: int = 0) -> Model:
