@@ -12,7 +12,7 @@ from lbfnn.numerics.network import Layout, require, require_array
 SKEWED = 1.0
 _SOFTNESS = (4, 2, 1, 0.5, 0.25, 0.12, 0.06, 0.03)
 _MOST_LABELS = 12
-_REACH = 1.0  # standard deviations beyond the training range, past which a refinement stands down
+_MARGIN = np.array([-1.0, 1.0])  # standard deviations beyond the range, where a refinement ends
 
 
 def skewness(values: np.ndarray) -> float:
@@ -90,8 +90,12 @@ def _warp(values: np.ndarray) -> list[float]:
             if abs(skewness(warped)) < SKEWED / 2:
                 break
     mean, std = warped.mean(), warped.std() if high > low else 1.0
-    limits = (warped.min() - mean) / std - _REACH, (warped.max() - mean) / std + _REACH
-    return [origin, softness, mean, std, *limits, low - _REACH, high + _REACH]
+    ends = np.array([warped.min(), warped.max()])
+    limits, reach = (ends - mean) / std + _MARGIN, np.array([low, high]) + _MARGIN
+    if softness:  # a long tail holds rows far beyond any that were seen
+        tail = origin + softness * np.sinh(ends + 2 * _MARGIN * std)
+        reach = np.array([min(reach[0], tail[0]), max(reach[1], tail[1])])
+    return [origin, softness, mean, std, *limits, *reach]
 
 
 def _indicators(labels: np.ndarray) -> list[tuple[float, float, float]]:
