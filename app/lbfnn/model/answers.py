@@ -10,7 +10,10 @@ import polars as pl
 from lbfnn.errors import InvalidInput, unknown_column
 from lbfnn.model.estimation import Estimate, Estimation
 from lbfnn.model.given import Given
-from lbfnn.schemas.base import Row
+from lbfnn.schemas.base import Cell, Row
+
+_Flat = tuple[str, np.ndarray, str | None]
+"""A column of a flat table: its name, its values, and the model's column whose type it has."""
 
 
 class Answer:
@@ -36,7 +39,9 @@ class Answer:
 
     def to_frame(self) -> pl.DataFrame:
         """The answer as a flat table, in the order of the query's rows."""
-        return self._table(list(self._series()))
+        series = list(self._series())
+        _check_distinct([column.name for column in series])
+        return pl.DataFrame(series)
 
     def __repr__(self) -> str:
         rows = len(self._given.x)
@@ -47,15 +52,6 @@ class Answer:
 
     def _series(self) -> Iterator[pl.Series]:
         raise NotImplementedError
-
-    def _table(self, series: list[pl.Series]) -> pl.DataFrame:
-        seen = set()
-        for name in (column.name for column in series):
-            if name in seen:
-                detail = f"Two columns of the answer would be named {name!r}. Ask for JSON instead."
-                raise InvalidInput("name_clash", detail, column=name)
-            seen.add(name)
-        return pl.DataFrame(series)
 
     def _kept(self, names: list[str], taken: set[str]) -> Iterator[pl.Series]:
         """Columns of the query, or all for "*". One whose name is `taken` becomes `name:given`."""
@@ -87,7 +83,7 @@ class Estimates(Answer):
     def std(self) -> Any:
         if "std" in self._options.include and self._given.is_frame:
             columns = [c for c in self._found.columns if c.std is not None]
-            return self._in_kind([_floats(column.name, column.std) for column in columns])
+            return self._in_kind([_plain(column.name, column.std) for column in columns])
         return self._extra("std")
 
     @cached_property
@@ -186,32 +182,43 @@ class Estimates(Answer):
     def _in_kind(self, series: list[pl.Series]) -> Any:
         return self._given.in_kind(pl.DataFrame(series or None, height=len(self._given.x)))
 
-    def _extra_series(self, column: Estimate) -> Iterator[pl.Series]:
-        name, typed = column.name, self._space.codec.series
+    def _extras(self, column: Estimate) -> Iterator[_Flat]:
+        name = column.name
         if column.density is not None:
             raise InvalidInput("invalid_request", "`density` does not fit a table. Ask for JSON.")
         if column.std is not None and "std" in self._options.include:
-            yield _floats(f"{name}:std", column.std)
+            yield f"{name}:std", column.std, None
         if column.quantiles is not None:
-            for level, values in dict(
-                zip(self._options.quantiles, column.quantiles.T, strict=True)
-            ).items():
-                yield typed(name, values).alias(f"{name}:q{level}")
+            levels = dict(zip(self._options.quantiles, column.quantiles.T, strict=True))
+            yield from ((f"{name}:q{level}", values, name) for level, values in levels.items())
         if column.probabilities is not None:
             for label, chances in zip(self._labels(name), column.probabilities.T, strict=True):
-                yield _floats(f"{name}:p:{label}", chances)
+                yield f"{name}:p:{label}", chances, None
         if column.modes is not None:
             modes = np.where(column.modes[:, 1:] > 0, column.modes, np.nan)
             for place in range(max(1, np.isfinite(modes[:, 1]).any(axis=0).sum())):
-                yield typed(name, modes[:, 0, place]).alias(f"{name}:mode{place + 1}")
-                yield _floats(f"{name}:mode{place + 1}:weight", modes[:, 1, place])
+                yield f"{name}:mode{place + 1}", modes[:, 0, place], name
+                yield f"{name}:mode{place + 1}:weight", modes[:, 1, place], None
 
-    def _last_series(self) -> Iterator[pl.Series]:
+    def _flat(self, with_values: bool) -> Iterator[_Flat]:
+        """The columns of the flat table that hold estimates."""
+        for column in self._found.columns:
+            if with_values:
+                yield column.name, column.value, column.name
+            yield from self._extras(column)
         if self._found.covariance is not None:
             names = [column.name for column in self._found.columns if column.std is not None]
             for i, j in zip(*np.triu_indices(len(names)), strict=True):
-                yield _floats(f"{names[i]}:cov:{names[j]}", self._found.covariance[:, i, j])
-        yield pl.Series(":extrapolating", self._found.extrapolating)
+                yield f"{names[i]}:cov:{names[j]}", self._found.covariance[:, i, j], None
+        yield ":extrapolating", self._found.extrapolating, None
+
+    def _flat_series(self, with_values: bool) -> Iterator[pl.Series]:
+        for name, values, kind in self._flat(with_values):
+            yield (
+                _plain(name, values)
+                if kind is None
+                else self._space.codec.series(kind, values).alias(name)
+            )
 
 
 class Predictions(Estimates):
@@ -229,10 +236,18 @@ class Predictions(Estimates):
 
     def _series(self) -> Iterator[pl.Series]:
         yield from self._kept(self._options.keep, {column.name for column in self._found.columns})
-        for column in self._found.columns:
-            yield self._space.codec.series(column.name, column.value)
-            yield from self._extra_series(column)
-        yield from self._last_series()
+        yield from self._flat_series(with_values=True)
+
+    def to_columns(self) -> dict[str, np.ndarray | list[Cell]]:
+        """`to_frame` without `keep`, and sooner: arrays of numbers, and lists of other cells."""
+        space, flat = self._space, list(self._flat(with_values=True))
+        _check_distinct([name for name, _, _ in flat])
+        return {
+            name: values
+            if kind is None or space.column(kind).type == "number"
+            else space.codec.cells(kind, values)
+            for name, values, kind in flat
+        }
 
 
 class Imputation(Estimates):
@@ -263,10 +278,15 @@ class Imputation(Estimates):
 
     def _series(self) -> Iterator[pl.Series]:
         yield from self._whole_columns()
-        for column in self._found.columns:
-            yield from self._extra_series(column)
-        yield from self._last_series()
+        yield from self._flat_series(with_values=False)
 
 
-def _floats(name: str, values: np.ndarray | None) -> pl.Series:
-    return pl.Series(name, values, dtype=pl.Float64, nan_to_null=True)
+def _plain(name: str, values: np.ndarray | None) -> pl.Series:
+    return pl.Series(name, values, nan_to_null=True)
+
+
+def _check_distinct(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        name = next(name for place, name in enumerate(names) if name in names[:place])
+        detail = f"Two columns of the answer would be named {name!r}. Ask for JSON instead."
+        raise InvalidInput("name_clash", detail, column=name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -30,6 +30,9 @@ class Given:
         if isinstance(source, list) and not keep:
             x, ignored = space.codec.from_rows(source, skip)
             return cls(space, source, x, ignored, skip)
+        plain = isinstance(source, pl.DataFrame) and not keep
+        if plain and (found := space.codec.from_plain_frame(cast(pl.DataFrame, source), skip)):
+            return cls(space, source, *found, skip)
         passed_over = [*skip, *(name for name in keep if name not in space.places)]
         frame = read(space, source, passed_over)
         ignored = [name for name in frame.columns if name in space.left_out]
@@ -37,7 +40,9 @@ class Given:
         return cls(space, source, x, ignored, passed_over, frame)
 
     def table(self) -> pl.DataFrame:
-        return read(self.space, self.source, self.passed_over) if self.frame is None else self.frame
+        if self.frame is None:
+            self.frame = read(self.space, self.source, self.passed_over)
+        return self.frame
 
     def rows(self) -> list[Row]:
         return (

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from functools import cached_property
 from math import nan
 from typing import Any
 
@@ -15,7 +16,7 @@ from lbfnn.schemas.base import Cell
 from lbfnn.schemas.tables import ColumnSpec, Reading
 from lbfnn.tables.conform import conform_cells
 from lbfnn.tables.records import invalid_row
-from lbfnn.tables.scale import as_cells, as_floats, from_floats, stored_type
+from lbfnn.tables.scale import as_cells, as_floats, from_floats, is_boolean, stored_type
 
 _MAX = sys.float_info.max
 _EPOCH = datetime(1970, 1, 1)
@@ -50,6 +51,35 @@ class Codec:
             if column.name in self._places and column.name not in skip:
                 matrix[:, self._places[column.name]] = self._floats(column, range(frame.height))
         return matrix
+
+    def from_plain_frame(
+        self, frame: pl.DataFrame, skip: Collection[str] = ()
+    ) -> tuple[np.ndarray, list[str]] | None:
+        """As `from_rows`, for a frame of numbers and known labels. None if it needs the reader."""
+        matrix, ignored = np.full((frame.height, len(self._places)), nan), []
+        for column in frame.get_columns():
+            name, dtype = column.name, column.dtype
+            if name not in self._places and name in self._specs:
+                ignored.append(name)
+            elif name in self._places and name in skip:
+                continue
+            elif name in self._plain and (dtype == pl.Float64 or dtype == pl.Int64):
+                matrix[:, self._plain[name]] = column.to_numpy()
+            elif name in self._enums and dtype == pl.String:
+                codes = column.cast(self._enums[name], strict=False).to_physical()
+                if codes.null_count() > column.null_count():
+                    return None
+                matrix[:, self._places[name]] = codes.to_numpy()
+            else:
+                return None
+        return None if np.isinf(matrix).any() else (matrix, ignored)
+
+    @cached_property
+    def _enums(self) -> dict[str, pl.Enum]:
+        labelled = (self._specs[name] for name, codes in self._codes.items() if codes)
+        return {
+            s.name: pl.Enum(map(str, s.categories or ())) for s in labelled if not is_boolean(s)
+        }
 
     def from_rows(
         self, rows: list[dict[str, Any]], skip: Collection[str] = ()

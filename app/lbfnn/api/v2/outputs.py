@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from lbfnn.errors import InvalidInput, unknown_column
 from lbfnn.model import Model
@@ -11,6 +12,7 @@ from lbfnn.schemas.tables import Column
 
 EXTRAPOLATING = ":extrapolating"
 _QUANTILE = re.compile(r"(?s)(.*):q(0\.\d+)")
+_FIGURES: WeakKeyDictionary[Model, dict[str, tuple[str, list[str]]]] = WeakKeyDictionary()
 
 
 def default_outputs(model: Model, inputs: Sequence[InputTensor]) -> list[RequestedOutput]:
@@ -21,7 +23,7 @@ def default_outputs(model: Model, inputs: Sequence[InputTensor]) -> list[Request
 
 def options_for(model: Model, outputs: Sequence[str]) -> dict[str, Any]:
     """The options of `predict` whose flat table holds `outputs`."""
-    figures = _figures(model.columns)
+    figures = _FIGURES.get(model) or _FIGURES.setdefault(model, _figures(model.columns))
     targets, include, quantiles = [], set(), set()
     for name in outputs:
         if name in figures:
@@ -38,6 +40,14 @@ def options_for(model: Model, outputs: Sequence[str]) -> dict[str, Any]:
         raise InvalidInput("no_outputs", detail)
     wanted = list(dict.fromkeys(targets))
     return {"targets": wanted, "include": sorted(include), "quantiles": sorted(quantiles)}
+
+
+def datatype_of(model: Model, output: str) -> Datatype:
+    space, quantile = model.state.space, _QUANTILE.fullmatch(output)
+    name = quantile[1] if quantile and output not in space.places else output
+    if name in space.places:
+        return _datatype(space.column(name))
+    return "BOOL" if output == EXTRAPOLATING else "FP64"
 
 
 def describe_inputs(model: Model) -> list[TensorMetadata]:

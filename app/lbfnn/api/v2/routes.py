@@ -124,7 +124,7 @@ async def v2_infer(call: Call) -> Response:
 
     def infer() -> tuple[Response, Answer]:
         answer = model.predict(known, **options)
-        return _encoded(model, request, wanted, answer.to_frame()), answer
+        return _encoded(model, request, wanted, answer.to_columns()), answer
 
     response, answer = await call.compute(infer, quick=quick)
     call.context.meter.count_rows(model.model, *answer.counts)
@@ -150,12 +150,20 @@ def _decoded(message: Any, binary: memoryview) -> tuple[InferenceRequest, list[R
 
 
 def _encoded(
-    model: Model, request: InferenceRequest, wanted: list[RequestedOutput], table: pl.DataFrame
+    model: Model,
+    request: InferenceRequest,
+    wanted: list[RequestedOutput],
+    table: dict[str, tensors.Cells],
 ) -> Response:
     if absent := [output.name for output in wanted if output.name not in table]:
-        raise unknown_column(absent[0], table.columns)
-    shape, specs = request.inputs[0].shape, model.columns
-    parts = [tensors.encode(table[o.name], specs, shape, _as_bytes(o, request)) for o in wanted]
+        raise unknown_column(absent[0], table)
+    shape = request.inputs[0].shape
+    parts = [
+        tensors.encode(
+            o.name, table[o.name], outputs.datatype_of(model, o.name), shape, _as_bytes(o, request)
+        )
+        for o in wanted
+    ]
     name, _, version = model.model.partition("@")
     message = {"model_name": name, "model_version": version, "outputs": [t for t, _ in parts]}
     if request.id is not None:

@@ -1,6 +1,6 @@
 """Tensors of the Open Inference Protocol, as JSON or as bytes, to and from columns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,6 @@ import polars as pl
 from lbfnn.errors import InvalidInput
 from lbfnn.schemas.base import Cell, Row
 from lbfnn.schemas.inference import Datatype, InputTensor
-from lbfnn.schemas.tables import ColumnSpec
-from lbfnn.tables import rows_of
 
 Cells = list[Cell] | np.ndarray
 
@@ -51,21 +49,17 @@ def decode(inputs: list[InputTensor], binary: memoryview) -> list[Row] | pl.Data
 
 
 def encode(
-    column: pl.Series, specs: Sequence[ColumnSpec], shape: list[int], binary: bool
+    name: str, cells: Cells, datatype: Datatype, shape: list[int], binary: bool
 ) -> tuple[dict[str, Any], bytes]:
     """A column as an output tensor, and the bytes that go with it after the JSON."""
-    datatype = _datatype(column)
-    tensor: dict[str, Any] = {"name": column.name, "datatype": datatype, "shape": shape}
+    tensor: dict[str, Any] = {"name": name, "datatype": datatype, "shape": shape}
+    if not binary:
+        return {**tensor, "data": cells if isinstance(cells, list) else cells.tolist()}, b""
     if datatype == "BYTES":
-        cells = [row[column.name] for row in rows_of(column.to_frame(), specs)]
-        if not binary:
-            return {**tensor, "data": cells}, b""
-        texts = [str(cell or "").encode() for cell in cells]
+        texts = [str(cell).encode() for cell in cells]
         data = b"".join(len(text).to_bytes(4, "little") + text for text in texts)
-    elif binary:
-        data = column.to_numpy().astype(_LAYOUTS[datatype], copy=False).tobytes()
     else:
-        return {**tensor, "data": column.to_list()}, b""
+        data = np.asarray(cells, _LAYOUTS[datatype]).tobytes()
     return {**tensor, "parameters": {"binary_data_size": len(data)}}, data
 
 
@@ -76,12 +70,6 @@ def _as_list(cells: Cells) -> list[Cell]:
 def _as_series(tensor: InputTensor, cells: Cells) -> pl.Series:
     _, dtype = _CELLS.get(tensor.datatype, _NUMBERS)
     return pl.Series(tensor.name, cells, dtype, nan_to_null=True)
-
-
-def _datatype(column: pl.Series) -> Datatype:
-    if column.dtype == pl.Boolean:
-        return "BOOL"
-    return "FP64" if column.dtype.is_numeric() else "BYTES"
 
 
 def _invalid(tensor: InputTensor, fault: str) -> InvalidInput:
