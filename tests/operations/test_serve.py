@@ -25,6 +25,8 @@ def test_several_processes_share_one_worker_and_end_with_their_parent(storage, r
     assert answered() == {"line@1"}
     server.train(line(intercept=5), "line")
     until(lambda: answered() == {"line@2"}, 5)
+    until(lambda: answered() and len({line["pid"] for line in server.events("request")}) == 2, 10)
+    assert "already in use" in lbfnn("serve", "--processes", 2, **server.settings).stderr
     assert len(server.descendants("--attached")) == 1
     children = server.process.children(recursive=True)
     server.kill()

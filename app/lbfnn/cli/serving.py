@@ -1,4 +1,4 @@
-"""`lbfnn serve`: one socket, the processes that answer on it, and their shutdown."""
+"""`lbfnn serve`: one port, the processes that answer on it, and their shutdown."""
 
 import gc
 import ipaddress
@@ -71,14 +71,37 @@ def _url(address: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+class _OwnSocket:
+    """Arrives in each process as a socket of its own on one port, for Linux to share out.
+
+    On one shared socket, the first process to wake takes every connection that is waiting.
+    """
+
+    def __init__(self, listener: socket.socket) -> None:
+        self._where = listener.family, listener.getsockname()
+        listener.close()  # it has shown that no other server has the port
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _bind_beside_others, self._where
+
+
+def _bind_beside_others(family: int, address: Any) -> socket.socket:
+    own = socket.socket(family)
+    for option in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):
+        own.setsockopt(socket.SOL_SOCKET, option, 1)
+    own.bind(address)  # uvicorn listens once the process can answer
+    return own
+
+
 def _run_several(settings: Settings, listener: socket.socket) -> None:
+    sockets: list[Any] = [_OwnSocket(listener) if sys.platform == "linux" else listener]
     gc.enable()
     supervisor = Supervisor(settings)
     supervisor.start()
     try:
         with TemporaryDirectory(prefix="metrics-", dir=settings.data_dir) as folder:
             shared = settings.model_copy(update={"worker": False, "metrics_dir": Path(folder)})
-            Multiprocess(_config(shared), sockets=[listener]).run()
+            Multiprocess(_config(shared), sockets).run()
     finally:
         supervisor.stop()
 
