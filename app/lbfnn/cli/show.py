@@ -93,6 +93,8 @@ def described(found: Any, in_json: bool) -> None:
         line(f"Aliases: {cell(aliases)}")
     for column in found.left_out:
         line(f"Left out: {column.name} ({column.reason})")
+    for note in found.notes:
+        line(f"Note: {note}")
     line(f"Measured on {found.validation}:")
     metrics(found.metrics)
 

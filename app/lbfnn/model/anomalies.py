@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from lbfnn.model.answers import Answer
 from lbfnn.model.estimation import check_finite
 from lbfnn.model.given import Given
+from lbfnn.model.scaling import differ
 from lbfnn.model.state import State
 from lbfnn.numerics.network import Layout, Network, in_batches
 
@@ -34,12 +35,16 @@ class Anomalies(Answer):
         rank, self._keep = reference.rank(z, density), keep
         self.suspects = [[] for _ in range(len(z))]
         for name, constant in space.constants.items():
-            rows = np.flatnonzero(np.abs(given.x[:, space.places[name]] - constant) > 0)
+            cells = given.x[:, space.places[name]]
+            rows = np.flatnonzero(differ(np.minimum(cells, constant), np.maximum(cells, constant)))
             rank[rows] = 1
             self._blame(name, rows, np.full(len(rows), constant))
         for slot, rows, expected in _suspects(network, space.layout, z):
             self._blame(space.names[slot], rows, space.in_units(space.names[slot], expected))
-        units = ~np.isnan(z[:, : space.layout.numbers]) @ np.log(space.scale)
+        units = np.zeros(len(z))
+        for slot, name in enumerate(space.names[: space.layout.numbers]):
+            known = ~np.isnan(z[:, slot])
+            units[known] += np.log(space.spread(name, space.in_units(name, z[known, slot])))
         self.log_density, self.rank = (density - units).tolist(), rank.tolist()
 
     def _blame(self, name: str, rows: np.ndarray, expected: np.ndarray) -> None:

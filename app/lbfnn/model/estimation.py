@@ -83,8 +83,8 @@ def estimate(
     if max_cells is not None:
         check_cells(len(x) * _cells_per_row(state, list(wanted), options), max_cells)
     z, known = space.scaled(x)
-    columns, extrapolating = _recall(state, z, known, list(wanted), options)
-    found = Estimation(options, [columns[name] for name in wanted], extrapolating)
+    columns, flags = _recall(state, z, known, list(wanted), options)
+    found = Estimation(options, [columns[name] for name in wanted], flags)
     whole = options.quantiles or "modes" in options.include or "density" in options.include
     for column in found.columns:
         column.wanted = wanted[column.name]
@@ -97,6 +97,15 @@ def estimate(
     if "covariance" in options.include:
         found.covariance = _covariance(state, found.columns, z)
     return found
+
+
+def extrapolating(state: State, x: np.ndarray) -> np.ndarray:
+    """The flag that each row would get if it wanted all that it lacks."""
+    z, known = state.space.scaled(x)
+    names = [
+        name for name, cells in zip(state.space.places, x.T, strict=True) if np.isnan(cells).any()
+    ]
+    return _recall(state, z, known, names, PredictOptions())[1]
 
 
 def _wanted(state: State, x: np.ndarray, targets: list[str] | None) -> dict[str, np.ndarray | None]:
@@ -160,12 +169,17 @@ def _recall(
     few = len(z) * sum(map(layout.size, categories)) <= _BATCH_CELLS or "probabilities" in include
     wanted = np.array(slots if few else numbers, np.int64)
     recall = state.network.recall(z, wanted)
-    moments, extrapolating, broken = space.unscaled(recall, z, wanted, state.distance_limits[known])
+    moments, flags, broken = space.unscaled(recall, z, wanted, state.distance_limits[known])
     if broken >= 0:
         raise _too_far(state, z, broken)
+    if state.support:
+        flags |= state.support.lacking(z, np.array(slots, np.int64))
     spread, columns, at = "std" in include or "covariance" in include, {}, len(numbers)
     for place, slot in enumerate(numbers):
         name = space.names[slot]
+        if name in space.logarithmic:
+            rows = np.isnan(z[:, slot])
+            moments[:, place, rows] = space.logarithmic_moments(state.network, z[rows], name)
         columns[name] = Estimate(name, moments[0, place], moments[1, place] if spread else None)
     for slot in categories:
         name, chances = space.names[slot], recall.mean[:, at : (at := at + layout.size(slot))]
@@ -176,7 +190,7 @@ def _recall(
     for name in space.constants.keys() & names:
         values = np.full(len(z), space.constants[name])
         columns[name] = Estimate(name, values, np.zeros(len(z)) if spread else None)
-    return columns, extrapolating
+    return columns, flags
 
 
 def _likeliest(state: State, z: np.ndarray, slot: int) -> np.ndarray:
@@ -216,7 +230,9 @@ def _describe(
             if column.density is not None:
                 values, heights = marginals.curve()
                 column.density[own, 0] = space.in_units(name, values)
-                column.density[own, 1] = heights / (space.spread(name) or 1)
+                column.density[own, 1] = heights / (
+                    space.spread(name, column.density[own, 0]) if name in space.slots else 1
+                )
 
     in_batches(state.network, len(rows), fill)
     for part in (column.quantiles, column.modes, column.density):

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 
 from lbfnn.errors import InvalidInput, LbfnnError
 from lbfnn.model.metrics import Examples
-from lbfnn.model.space import Scaling
+from lbfnn.model.scaling import Scaling
 from lbfnn.model.state import State
 from lbfnn.numerics.auto.experts import Experts
 from lbfnn.numerics.auto.features import Features
@@ -29,6 +29,7 @@ from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Network, require
 from lbfnn.numerics.rbf import Inputs, RbfMap, RbfNetwork
 from lbfnn.numerics.reference import Reference
+from lbfnn.numerics.support import Support
 
 FORMAT_VERSION = 1
 
@@ -38,6 +39,7 @@ _PARTS: dict[str, type] = {
     "scaling": Scaling,
     "examples": Examples,
     "reference": Reference,
+    "support": Support,
     "mixture": Mixture,
     "auto": Auto,
     "refinement": Refinement,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbfnn.model.space import Space
-from lbfnn.numerics.network import Network, require_array
+from lbfnn.numerics.network import Network, only, require_array
 from lbfnn.numerics.scoring import Outcomes, outcomes
 from lbfnn.schemas.description import CategoryMetrics, NumberMetrics
 
@@ -60,7 +60,11 @@ def _outcomes(
         predicted = np.full(len(actual), space.constants[name])
         return Outcomes(actual, predicted, actual == predicted)
     z = space.scaled(x)[0]
-    found = outcomes(network, space.layout, z, space.slots[name], space.slots_of(inputs))
+    slot, known = space.slots[name], space.slots_of(inputs)
+    found = outcomes(network, space.layout, z, slot, known)
+    if name in space.logarithmic:
+        asked = only(z[~np.isnan(z[:, slot])], known)
+        return Outcomes(actual, space.logarithmic_moments(network, asked, name)[0], found.fit)
     return Outcomes(actual, space.in_units(name, found.predicted), found.fit)
 
 

@@ -31,7 +31,7 @@ def of_mixture(mixture: Mixture, space: Space) -> dict[str, Any]:
 
 
 def of_auto(auto: Auto, space: Space) -> dict[str, Any]:
-    """The committee, as one list of components, and which columns are refined."""
+    """The committee, as one list of components, which sees `logarithmic` columns' logarithms."""
     refined = {
         space.names[own.column]: {
             "inputs": [space.names[column] for column in own.features.inputs],
@@ -39,7 +39,8 @@ def of_auto(auto: Auto, space: Space) -> dict[str, Any]:
         }
         for own in auto.refinements
     }
-    return {**of_mixture(auto.mixture, space), "members": auto.mixture.sizes, "refined": refined}
+    more = {"members": auto.mixture.sizes, "logarithmic": space.logarithmic, "refined": refined}
+    return of_mixture(auto.mixture, space) | more
 
 
 def numeric_columns(space: Space) -> tuple[list[str], np.ndarray]:

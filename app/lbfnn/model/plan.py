@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lbfnn.errors import InvalidInput, listing, unknown_column
+from lbfnn.model.scaling import differ
 from lbfnn.model.variants import VARIANTS, joint_variants
 from lbfnn.schemas.base import validated
 from lbfnn.schemas.description import LeftOut
@@ -97,6 +98,8 @@ def _flaw(column: Column, rows: int) -> str | None:
     """Why a column can never be modelled."""
     if column.missing >= rows:
         return "empty"
+    if column.missing == rows - 1 > 0:
+        return "only one value"
     if column.type == "text":
         return column.text_kind or "text"
     if len(column.categories or ()) > MOST_LABELS:
@@ -113,9 +116,9 @@ def _unusable(column: Column, flaw: str) -> InvalidInput:
 
 
 def _varies(column: Column) -> bool:
-    return (
-        len(column.categories or ()) > 1 if column.type == "category" else column.min != column.max
-    )
+    if isinstance(column.min, float) and isinstance(column.max, float):
+        return bool(differ(column.min, column.max))
+    return len(column.categories or ()) > 1 or column.min != column.max
 
 
 def _check_size(plan: Plan, rows: int, max_columns: int) -> None:
@@ -176,7 +179,10 @@ def _check_validation(summary: TableSummary, training: Training) -> None:
     validation = training.validation
     names = {*(validation.group_by or ()), validation.order_by} if validation else set()
     columns = [column for column in summary.columns if column.name in names]
-    if columns and not any(c.type == "text" or c.missing or _varies(c) for c in columns):
+    parts = (
+        c.missing < summary.rows and (c.type == "text" or c.missing or _varies(c)) for c in columns
+    )
+    if columns and not any(parts):
         raise one_group([column.name for column in columns])
 
 

@@ -9,18 +9,21 @@ import polars as pl
 
 from lbfnn.errors import InvalidInput
 from lbfnn.model.answers import Answer
-from lbfnn.model.estimation import check_finite
+from lbfnn.model.estimation import check_finite, extrapolating
 from lbfnn.model.given import Given
+from lbfnn.model.scaling import with_logarithms
 from lbfnn.model.space import Space
 from lbfnn.model.state import State
 from lbfnn.numerics.joint import draw
 from lbfnn.schemas.base import Row
 from lbfnn.schemas.queries import Range, SampleRequest
 
+_JUDGED_ROWS = 100
+
 
 class Samples(Answer):
     extrapolating: bool
-    """True if the given values are unlike the training rows."""
+    """True if the conditions are unlike the training rows."""
 
     def __init__(self, model: str, given: Given, x: np.ndarray, extrapolating: bool) -> None:
         super().__init__(model, given)
@@ -45,20 +48,27 @@ def sample(state: State, model: str, request: SampleRequest) -> Samples:
     values = {name: value for name, value in request.given.items() if not isinstance(value, Range)}
     given, ranges = Given.read(space, [values]), _ranges(space, request)
     row = np.where(ranges[0] == ranges[1], ranges[0], given.x[0])  # a range may be one value
-    z, known = space.scaled(row[None])
-    distance = network.mixture.recall(z, np.zeros(0, np.int64)).distance
-    check_finite(distance, state, row[None])
+    z = space.scaled(row[None])[0]
+    check_finite(network.mixture.log_density(z), state, row[None])
     whole = (space.scaling.whole == 1) & np.isnan(row)
-    before_rounding = ranges + np.where(whole, [[-0.5], [0.5]], 0)
-    rng = np.random.default_rng(request.seed)
-    drawn = draw(network, z[0], space.scaled_pair(before_rounding), request.n, rng)
+    limits = with_logarithms(
+        ranges + np.where(whole, [[-0.5], [0.5]], 0), space.scaling.logarithmic
+    )
+    drawn = draw(
+        network, z[0], space.scaled_pair(limits), request.n, np.random.default_rng(request.seed)
+    )
     x = np.tile(np.where(np.isnan(row), space.scaling.offset, row), (request.n, 1))
     for name, slot in space.slots.items():
         if np.isnan(row[place := space.places[name]]):
             column = space.in_units(name, drawn[:, slot])
+            if ranges[0, place] <= 0:
+                column[(column > 0) & (column < space.scaling.least_draw[place])] = 0
             x[:, place] = (column.round() + 0.0 if whole[place] else column).clip(*ranges[:, place])
     check_finite(np.abs(x).max(keepdims=True)[0], state, row[None])
-    return Samples(model, given, x, bool(distance[0] > state.distance_limits[known[0]]))
+    conditions = np.where(
+        ~np.isnan(row) | np.isfinite(ranges).any(axis=0), x[:_JUDGED_ROWS], np.nan
+    )
+    return Samples(model, given, x, bool(extrapolating(state, conditions).mean() > 0.5))
 
 
 def _ranges(space: Space, request: SampleRequest) -> np.ndarray:
@@ -76,6 +86,9 @@ def _ranges(space: Space, request: SampleRequest) -> np.ndarray:
         if low < high and space.scaling.whole[place]:
             low, high = np.ceil(low), np.floor(high)
         constant = space.constants.get(name)
+        if cells[0] > cells[1]:
+            detail = f"The range of {name!r} has its `min` above its `max`. Swap them."
+            raise InvalidInput("invalid_range", detail, column=name)
         if low > high or not (constant is None or low <= constant <= high):
             detail = f"No value that {name!r} can take lies in its range. Widen the range."
             raise InvalidInput("invalid_range", detail, column=name)

@@ -1,62 +1,16 @@
 """The way between a model's columns, in the data's units, and its network's matrix."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from lbfnn.errors import InvalidInput, unknown_column
-from lbfnn.numerics.network import Layout, Recall, require, require_array
-from lbfnn.numerics.scaling import column_statistics, standardize, unscale
+from lbfnn.model.scaling import Scaling, with_logarithms
+from lbfnn.numerics.network import Layout, Network, Recall, in_batches
+from lbfnn.numerics.scaling import standardize, unscale
 from lbfnn.schemas.tables import Column, Reading
 from lbfnn.tables import Codec
-
-_MARGIN = 0.05  # of a column's range: values this far outside it still count as within
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """Arrays with an entry for each modelled column. For a category they hold nothing of use."""
-
-    offset: np.ndarray
-    scale: np.ndarray
-    """0 for a constant column, which the network never sees."""
-    ranges: np.ndarray
-    """(2, columns): values outside are extrapolation."""
-    bounds: np.ndarray
-    """(2, columns): answers are kept inside."""
-    whole: np.ndarray
-    """1 where samples are whole numbers."""
-
-    @classmethod
-    def of(cls, x: np.ndarray, columns: Sequence[Column], each: bool) -> "Scaling":
-        """Centre the columns, and divide `each` by its own spread, or else all by the same."""
-        low, high, mean, std = column_statistics(x)
-        numeric = np.array([column.type != "category" for column in columns])
-        varying = numeric & (low < high)
-        common = std[varying].max(initial=0)
-        margin = np.minimum(_MARGIN * (high - low), std)
-        return cls(
-            offset=np.where(varying, mean, np.where(numeric, low, 0)),
-            scale=np.where(varying, std if each else common, np.where(numeric, 0, 1)),
-            ranges=np.where(numeric, [low - margin, high + margin], [[-np.inf], [np.inf]]),
-            bounds=np.tile([[-np.inf], [np.inf]], len(columns)),
-            whole=np.zeros(len(columns), np.int64),
-        )
-
-    def check(self, columns: Sequence[Column]) -> None:
-        require_array(self.offset, (len(columns),), "offsets")
-        require_array(self.scale, (len(columns),), "scales")
-        require_array(self.whole, (len(columns),), "whole-number marks", "i")
-        require((self.scale >= 0).all(), "scales are negative")
-        for pair in (self.ranges, self.bounds):
-            require_array(np.nan_to_num(pair), (2, len(columns)), "ranges")
-            require((pair[0] <= pair[1]).all(), "ranges are out of order")
-        for column, offset, scale in zip(columns, self.offset, self.scale, strict=True):
-            labelled = column.categories and offset == 0 and scale == 1
-            require(column.type != "category" or labelled, "a category has no labels")
-            require(column.type != "text", "a text column is modelled")
 
 
 class Space:
@@ -83,6 +37,7 @@ class Space:
         self.slots = {name: slot for slot, name in enumerate(self.names)}
         self.layout = Layout(len(numbers), tuple(len(c.categories or ()) for c in labelled))
         self.sources = np.array([self.places[name] for name in self.names], np.int64)
+        self.logarithmic = [name for name in numbers if scaling.logarithmic[self.places[name]]]
         self.offset = scaling.offset[self.sources[: len(numbers)]]
         self.scale = scaling.scale[self.sources[: len(numbers)]]
 
@@ -100,6 +55,9 @@ class Space:
 
     def scaled(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """`z`, and each row's count of known cells in it, or -1 if one is outside its range."""
+        if self.logarithmic:
+            x = with_logarithms(x, self.scaling.logarithmic)
+            x = np.where(x == -np.inf, self.scaling.ranges[0] - self.scaling.scale, x)
         return standardize(x, self.sources, self._table)
 
     def unscaled(
@@ -110,17 +68,28 @@ class Space:
         return unscale(mean, variance, distance, z, wanted, self._number_table, limits)
 
     def scaled_pair(self, pair: np.ndarray) -> np.ndarray:
-        """Lower and upper limits: (2, columns) -> (2, numbers)."""
-        return self.scaled(np.ascontiguousarray(pair))[0][:, : self.layout.numbers].copy()
+        """Limits like `Scaling.bounds`: (2, columns) -> (2, numbers)."""
+        return (pair[:, self.sources[: self.layout.numbers]] - self.offset) / self.scale
 
     def in_units(self, name: str, values: np.ndarray) -> np.ndarray:
         """One column of `z` in the data's units."""
         offset, scale, lower, upper = self._units[name]
-        return (values * scale + offset).clip(lower, upper)
+        values = (values * scale + offset).clip(lower, upper)
+        return np.exp(values) if name in self.logarithmic else values
 
-    def spread(self, name: str) -> float:
-        """The size of a unit of `z` in the data's units."""
-        return self._units[name][1]
+    def spread(self, name: str, values: np.ndarray) -> np.ndarray | float:
+        """The size of a unit of `z` in the data's units, at these values."""
+        scale = self._units[name][1]
+        return scale * values if name in self.logarithmic else scale
+
+    def logarithmic_moments(self, network: Network, z: np.ndarray, name: str) -> np.ndarray:
+        """(2, N): the mean and standard deviation of a column that is modelled by its logarithm."""
+        offset, scale, _, _ = self._units[name]
+
+        def part(rows: slice) -> np.ndarray:
+            return network.marginals(z[rows], self.slots[name]).exponential_moments(scale)
+
+        return np.exp(offset) * np.hstack(in_batches(network, len(z), part))
 
     @cached_property
     def _table(self) -> np.ndarray:

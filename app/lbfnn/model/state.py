@@ -8,12 +8,14 @@ import numpy as np
 
 from lbfnn.errors import InvalidInput
 from lbfnn.model.metrics import Examples
-from lbfnn.model.space import Scaling, Space
+from lbfnn.model.scaling import Scaling
+from lbfnn.model.space import Space
 from lbfnn.model.variants import VARIANTS, joint_variants
 from lbfnn.numerics.mixture import JointNetwork
 from lbfnn.numerics.network import Network, require, require_array
 from lbfnn.numerics.rbf import RbfNetwork
 from lbfnn.numerics.reference import Reference
+from lbfnn.numerics.support import Support
 from lbfnn.schemas.description import Description
 from lbfnn.schemas.tables import TableSummary
 
@@ -29,6 +31,8 @@ class State:
     examples: tuple[Examples, ...]
     reference: Reference | None
     """None in a model with a fixed split."""
+    support: Support | None
+    """None if the table had no gaps."""
 
     @cached_property
     def space(self) -> Space:
@@ -82,5 +86,7 @@ class State:
             require(description.inputs and description.targets, "the split is missing")
             targets = self.space.slots_of(description.targets or ())
             require(cast(RbfNetwork, self.network).targets == targets, "the targets do not match")
+        if self.support:
+            self.support.check(layout)
         for examples in self.examples:
             examples.check(self.space)

@@ -1,7 +1,6 @@
 """From a table to a measured model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from threading import Lock
 from typing import Any, cast
@@ -13,18 +12,20 @@ from lbfnn.model.folds import make_folds
 from lbfnn.model.metrics import Examples, Trial, measure
 from lbfnn.model.model import Model
 from lbfnn.model.plan import Plan, check_training
-from lbfnn.model.space import Scaling, Space
+from lbfnn.model.scaling import choose_scaling
+from lbfnn.model.space import Space
 from lbfnn.model.state import State
 from lbfnn.model.variants import VARIANTS
 from lbfnn.numerics.joint import complete
 from lbfnn.numerics.mixture import JointNetwork
 from lbfnn.numerics.network import Network, Progress, Task, Trained
 from lbfnn.numerics.reference import Reference, usual_distances
+from lbfnn.numerics.support import Support
 from lbfnn.numerics.threads import in_parallel
 from lbfnn.schemas.base import validated
 from lbfnn.schemas.description import Description, Metrics
 from lbfnn.schemas.tables import ReadOptions
-from lbfnn.schemas.training import AutoParams, Training, Validation, VariantName
+from lbfnn.schemas.training import Training, Validation, VariantName
 from lbfnn.tables import Codec, Source, Table, read_table
 
 _MEASURING_WORK = 2e10  # multiply-adds, which decide how many held-out rows are scored
@@ -32,7 +33,6 @@ _MEASURED_ROWS = (1000, 10_000)
 _EXAMPLES = 500
 _DISTANCE_ROWS = 2000
 _REFERENCE_ROWS = 512
-_CROWDED = 0.75  # a column crowds against 0 if 5% of it lies within this many spreads of 0
 
 
 def fit(
@@ -79,7 +79,8 @@ def train(table: Table, training: Training, progress: Progress | None = None) ->
     names = [column.name for column in plan.columns]
     folds = make_folds(table.frame, names, training.validation, plan.params.seed)
     x = Codec(table.summary.columns, names, table.summary.reading).from_frame(table.frame)
-    space = Space(table.summary.columns, names, table.summary.reading, _scaling(x, plan))
+    scaling, findings = choose_scaling(x, plan.columns, plan.params)
+    space = Space(table.summary.columns, names, table.summary.reading, scaling)
     task = Task(
         z=space.scaled(x)[0],
         layout=space.layout,
@@ -103,7 +104,10 @@ def train(table: Table, training: Training, progress: Progress | None = None) ->
         distances, reference = _usual(space, trials, task, variant.any_split, rng)
     description = Description(
         variant=training.variant,
-        params=plan.params.model_dump(mode="json") | trained.chosen,
+        params=plan.params.model_dump(mode="json")
+        | trained.chosen
+        | ({"bounds": findings.bounds} if findings.bounds else {}),
+        notes=findings.notes,
         rows=len(x),
         columns=plan.columns,
         left_out=plan.left_out,
@@ -114,7 +118,14 @@ def train(table: Table, training: Training, progress: Progress | None = None) ->
     )
     report(1.0, "done")
     state = State(
-        description, table.summary, space.scaling, trained.network, distances, examples, reference
+        description,
+        table.summary,
+        space.scaling,
+        trained.network,
+        distances,
+        examples,
+        reference,
+        Support.of(task.z, task.layout),
     )
     return Model(state)
 
@@ -135,28 +146,6 @@ class _Reporter:
             with self._lock:
                 self._done = max(self._done, float(done))
                 self._progress(self._done, stage)
-
-
-def _scaling(x: np.ndarray, plan: Plan) -> Scaling:
-    """The columns' scales and, for `auto`, the values that their answers may take."""
-    scaling = Scaling.of(x, plan.columns, plan.params.standardize)
-    if not isinstance(plan.params, AutoParams):
-        return scaling
-    bounds, whole = scaling.bounds.copy(), scaling.whole.copy()
-    for place, column in enumerate(plan.columns):
-        values = x[:, place][~np.isnan(x[:, place])]
-        if column.type != "number":
-            continue
-        whole[place] = (values == values.round()).all()
-        if column.name in plan.params.bounds:
-            lower, upper = plan.params.bounds[column.name]
-            bounds[:, place] = (
-                -np.inf if lower is None else lower,
-                np.inf if upper is None else upper,
-            )
-        elif values.min() >= 0 and np.quantile(values, 0.05) < _CROWDED * values.std():
-            bounds[0, place] = 0
-    return replace(scaling, bounds=bounds, whole=whole)
 
 
 def _trials(trained: Trained, task: Task, x: np.ndarray, rng: np.random.Generator) -> list[Trial]:

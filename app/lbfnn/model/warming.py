@@ -11,8 +11,10 @@ from lbfnn.numerics.auto.kriging import Kriging
 from lbfnn.numerics.auto.noise import Placed
 from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.network import Layout
 from lbfnn.numerics.rbf import RbfMap
 from lbfnn.numerics.scaling import standardize, unscale
+from lbfnn.numerics.support import Support
 
 
 def warm_up(training: bool = False) -> None:
@@ -24,6 +26,7 @@ def warm_up(training: bool = False) -> None:
         rng = np.random.default_rng(0)
         x = rng.random(60)
         table = {"x": x.tolist(), "y": (np.sin(6 * x) + rng.normal(0, 0.05, 60)).tolist()}
+        Support.of(np.array([[0.0], [1.0], [np.nan]]), Layout(1, ()))
         for variant in VARIANTS:
             fit(table, variant=variant, targets=["y"]).predict([{"x": 0.5}])
 
@@ -35,6 +38,7 @@ def _warm_mixture() -> None:
     mixture.recall(z, wanted)
     unscale(z, z, z[:, 0], z, wanted, np.ones((6, 1)), z[:, 0])
     Grnn(mixture).recall(z, wanted)
+    Support(np.ones((2, 1)), np.zeros((1, 1), np.int64)).lacking(z, wanted)
     mixture.conditional_widths(z[0], wanted)
     marginals = mixture.marginals(z, 0)
     marginals.modes()

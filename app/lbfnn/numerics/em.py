@@ -7,12 +7,14 @@ from typing import Literal
 import numpy as np
 
 from lbfnn.numerics.expectation import Sums, expect
+from lbfnn.numerics.joint import complete
 from lbfnn.numerics.kmeans import as_points, kmeans
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Layout
 from lbfnn.numerics.threads import in_parallel
 
 _LEAST_MASS = 1e-10
+_SPARSE = 0.6  # the share of gaps from which a column needs a better start
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,28 @@ def start(
     rng: np.random.Generator,
     stretch: np.ndarray | float = 1.0,
 ) -> Mixture:
-    """Components at the k-means centres of a sample, with numbers scaled by `stretch` for it."""
+    """Components at the k-means centres of a sample, with numbers scaled by `stretch` for it.
+
+    EM hardly moves a column that few rows know, so such a table is first completed by draws from
+    one Gaussian, and the components start from how the columns go together there.
+    """
+    order, count = rng.permutation(len(z)), max(2048, 64 * size)
+    sample = z[order[:count]]
+    sparse = np.isnan(sample).mean(axis=0) > _SPARSE
+    knowing = ~np.isnan(z[:, sparse])
+    if not knowing.any():
+        return _clustered(sample, recipe, size, rng, stretch)
+    rich = z[np.unique(np.concatenate([order[rows[order]][: count // 4] for rows in knowing.T]))]
+    whole = replace(recipe, shape="elliptical", pooled_rows=0.0)
+    guide = improve(_clustered(rich, whole, 1, rng, 1.0), rich, whole, rounds=60, tolerance=1e-4)[0]
+    sample = complete(guide, sample, rng)
+    return improve(_clustered(sample, recipe, size, rng, stretch), sample, recipe, rounds=3)[0]
+
+
+def _clustered(
+    z: np.ndarray, recipe: Recipe, size: int, rng: np.random.Generator, stretch: np.ndarray | float
+) -> Mixture:
     numbers, levels = recipe.layout
-    z = z[rng.permutation(len(z))[: max(2048, 64 * size)]]
     points = as_points(z, recipe.layout)
     points[:, :numbers] *= stretch
     centers, owners = kmeans(points, size, rng)

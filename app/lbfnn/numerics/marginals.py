@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from lbfnn.numerics.compiling import inline, kernel
 from lbfnn.numerics.elementary import normal, padded, scratch
@@ -42,6 +42,22 @@ class Marginals:
         above_low = (below >= tail) | (values == self.upper)
         below_high = (below <= 1 - tail) | (values == self.lower)
         return above_low & below_high & (values >= self.lower) & (values <= self.upper)
+
+    def exponential_moments(self, rate: float) -> np.ndarray:
+        """(2, N): the mean and standard deviation of exp(rate x), where only `upper` is finite.
+
+        E[exp(r min(x, u))] = exp(r m + r² v / 2) Φ((u - m - r v) / s) + exp(r u) Φ((m - u) / s)
+        """
+        stds = np.sqrt(self.variances)
+        room = (self.upper - self.means) / stds
+
+        def moment(r: float) -> np.ndarray:
+            logs = r * self.means + r * r * self.variances / 2 + log_ndtr(room - r * stds)
+            parts = np.exp(np.minimum(logs, r * self.upper)) + np.exp(r * self.upper) * ndtr(-room)
+            return (self.weights * parts).sum(axis=1)
+
+        mean = moment(rate)
+        return np.array([mean, np.sqrt(np.maximum(moment(2 * rate) - mean**2, 0))])
 
     def modes(self) -> tuple[np.ndarray, np.ndarray]:
         """The peaks and the probability around each, heaviest first: twice (N, MOST_MODES).

@@ -1,13 +1,17 @@
 """What all schemas share."""
 
+import re
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from lbfnn.errors import InvalidInput
+from lbfnn.errors import InvalidInput, listing
 
 Cell = float | bool | str | None
 Row = dict[str, Cell]
+
+# How pydantic names the branches of a union, in an error's place.
+_BRANCH = re.compile(r"float|bool|str|Range|constrained-\w+|(?:literal|function-\w+)\[.*\]")
 
 
 class Input(BaseModel):
@@ -36,10 +40,24 @@ def validated(schema: type[S], values: Any, *, code: str = "invalid_request") ->
     try:
         return schema.model_validate(values)
     except ValidationError as error:
-        raise InvalidInput(code, explain(error.errors())) from None
+        detail, errors = explain(error.errors()), error.errors()
+        if any(found["type"] == "extra_forbidden" and len(found["loc"]) == 1 for found in errors):
+            detail += f" The fields are {listing(schema.model_fields)}."
+        raise InvalidInput(code, detail) from None
 
 
 def explain(errors: Any) -> str:
-    """The first few of pydantic's findings, in one line."""
-    findings = [(".".join(map(str, error["loc"])), error["msg"]) for error in errors[:5]]
-    return "; ".join(f"{where}: {what}" if where else what for where, what in findings) + "."
+    """The first few of pydantic's findings in one line, with a field's alternatives together."""
+    findings: dict[str, list[str]] = {}
+    for error in errors[:12]:
+        where = ".".join(part for part in map(str, error["loc"]) if not _BRANCH.fullmatch(part))
+        findings.setdefault(where, []).append(error["msg"])
+    lines = [
+        (f"{where}: " if where else "")
+        + first
+        + "".join(
+            m.replace("Input should be", ", or") for m in rest if m.startswith("Input should be")
+        )
+        for where, (first, *rest) in list(findings.items())[:5]
+    ]
+    return "; ".join(lines) + "."

@@ -43,6 +43,8 @@ class Description(Output):
     """How many rows it was trained on."""
     columns: list[Column]
     left_out: list[LeftOut]
+    notes: list[str] = []
+    """What training decided about particular columns."""
     inputs: list[str] | None
     targets: list[str] | None
     validation: str

@@ -88,7 +88,7 @@ class Samples(Output):
     model: str
     rows: list[Row]
     extrapolating: bool
-    """True if the given values are unlike the training rows."""
+    """True if the conditions are unlike the training rows."""
     ignored: list[str] = []
 
 

@@ -2,14 +2,22 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import AfterValidator, Field, StrictBool, model_validator
 
 from lbfnn.schemas.base import Input, Output
 
 VariantName = Literal["auto", "grnn", "radial", "elliptical", "moody-darken", "optimized-rbf"]
 Components = Annotated[int, Field(strict=True, ge=1, le=1024)]
 Regularization = Annotated[float, Field(strict=True, ge=0, le=1e6)]
-Positive = Annotated[float, Field(strict=True, ge=1e-100, le=1e100)]
+
+
+def _squarable(value: float) -> float:
+    if not 1e-100 <= value <= 1e100:
+        raise ValueError("it must lie between 1e-100 and 1e100")
+    return value
+
+
+Positive = Annotated[float, Field(strict=True, gt=0), AfterValidator(_squarable)]
 
 
 class Params(Input):

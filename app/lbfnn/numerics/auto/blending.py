@@ -16,6 +16,7 @@ from lbfnn.numerics.scoring import pinball, squared_errors
 _EVEN_BLEND = 10.0  # rows' worth of belief that the parts deserve equal weights
 _SHAPE_ROWS = 120  # from each fold, to compare whole distributions on
 _EVEN_LABEL_BLEND = np.array([0.5, 0, 0.5])
+_NEAR_TIE = 1.15
 _SPARSEST = 0.02  # of held-out rows may know fewer inputs than a row that `gap_blend` answers
 
 
@@ -62,10 +63,28 @@ def blend_numbers(own: Refinement, trials: list[Trial]) -> tuple[Refinement, flo
     """`own` with a blend and noise for rows that know every input, and the gain by them."""
     bounds, found = trials[0][1].committee.limits(own.column), _answers(trials)
     errors = found.parts.clip(*bounds) - found.actual[:, None]
-    own = replace(own, blend=(blend := simplex_weights(errors)))
+    blend, repeated = simplex_weights(errors), _at_set_points(own)
+    if repeated:
+        smooth = np.append(0, simplex_weights(errors[:, 1:]))
+        repeated = bool(
+            np.linalg.norm(errors @ smooth) < _NEAR_TIE * np.linalg.norm(errors @ blend)
+        )
+        blend = smooth if repeated else blend
+    own = replace(own, blend=blend)
     mean, clues = own.number(found.parts, found.crowding, found.variance, bounds)
     own = replace(own, noise=fit_noise(mean, clues, found.actual, bounds))
-    return own, _gain(own, trials, errors, blend)
+    return own, _gain(own, trials, errors, blend, _NEAR_TIE if repeated else 1.0)
+
+
+def _at_set_points(own: Refinement) -> bool:
+    """Whether the rows repeat a few settings of the inputs, with room between them.
+
+    Held-out repeats cannot tell a staircase from a curve. The committee may be either, while the
+    other parts are smooth, so there they win a near tie.
+    """
+    points = own.kriging.points[:5000]
+    ordered = any(len(np.unique(cells)) > 2 for cells in points.T[: own.features.numbers])
+    return ordered and 2 * len(np.unique(points, axis=0)) <= len(points)
 
 
 def blend_gaps(own: Refinement, trials: list[Trial]) -> tuple[Refinement, float]:
@@ -90,7 +109,13 @@ def _answers(trials: list[Trial]) -> _Answers:
     return _Answers(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _gain(own: Refinement, trials: list[Trial], errors: np.ndarray, blend: np.ndarray) -> float:
+def _gain(
+    own: Refinement,
+    trials: list[Trial],
+    errors: np.ndarray,
+    blend: np.ndarray,
+    lenience: float = 1.0,
+) -> float:
     """The share of the committee's error that `blend` removes, unless it spoils the shape.
 
     A slightly better mean must not cost a shape, such as two peaks, that only the committee has.
@@ -102,7 +127,7 @@ def _gain(own: Refinement, trials: list[Trial], errors: np.ndarray, blend: np.nd
         networks: tuple[Network, ...] = (refined, question.committee)
         losses += [pinball(network.marginals(z, own.column), actual).sum() for network in networks]
     squares = np.mean((errors @ blend) ** 2) + 1e-7, np.mean(errors[:, 0] ** 2) + 1e-7
-    shape, error = losses[0] / losses[1], np.sqrt(squares[0] / squares[1])
+    shape, error = losses[0] / losses[1] / lenience, np.sqrt(squares[0] / squares[1]) / lenience
     return 1 - error if error * shape**0.3 < 1 and (shape < 1.05 or error < 0.8) else 0.0
 
 

@@ -13,9 +13,10 @@ from lbfnn.numerics.reference import thinned
 from lbfnn.numerics.scoring import errors, scored_columns
 from lbfnn.numerics.threads import in_parallel
 
-# Two ways to shrink a member's widths: the scatter added to each, and the rows' worth of pull
-# toward their mean. The first suits noisy tables, and the second precise ones.
-_STYLES = ((0.015, 3.0), (0.001, 0.3))
+# Two ways to shrink a member's widths: the rows' worth of pull toward the table's covariance, and
+# toward the member's mean width. The first suits noisy tables, and the second precise ones.
+_STYLES = ((0.1, 3.0), (0.005, 0.3))
+_ROUNDING = 0.03
 _STRETCH = 1.2  # the spread of the logarithms of the columns' scales in a member's k-means
 _LONGEST_RUN = 3
 _DENSITY_WEIGHT = 0.2  # errors alone would not tell one peak from two
@@ -42,6 +43,7 @@ def train_committees(
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(task.z))
     samples = [task.z[order[task.folds[order] != fold][:_MOST_ROWS]] for fold in folds]
+    outlines = [_outline(z[:_PROBE_ROWS], task.layout, rng) for z in samples]
     each = _PROBE_ROWS // len(folds)
     probe = _Probe(task, [task.z[order[task.folds[order] == fold][:each]] for fold in folds], rng)
     tried: list[list[list[_Member]]] = []  # by size, fold and style
@@ -53,7 +55,9 @@ def train_committees(
         def fit(job: tuple[int, int], size: int = size, step: int = step) -> _Member:
             progress(0.7 * step / len(effort.sizes), "training the committee")
             own = np.random.default_rng([seed, size, *job])
-            return _fit(samples[job[0]], _recipe(task.layout, job[1]), size, effort, own)
+            return _fit(
+                samples[job[0]], _recipe(task.layout, outlines[job[0]], job[1]), size, effort, own
+            )
 
         members = in_parallel(fit, [(f, style) for f in folds for style in range(effort.styles)])
         tried.append([members[f * effort.styles : (f + 1) * effort.styles] for f in folds])
@@ -63,10 +67,19 @@ def train_committees(
     return [*(Mixture.committee([member.mixture for member in own]) for own in by_fold), finished]
 
 
-def _recipe(layout: Layout, style: int) -> em.Recipe:
+def _outline(z: np.ndarray, layout: Layout, rng: np.random.Generator) -> np.ndarray:
+    """The table's own covariance, a little rounded, as the shape of the members' priors.
+
+    A component on one set point of an input then still has the table's slope in that input.
+    """
+    recipe = em.Recipe(layout, np.full(layout.numbers, _ROUNDING))
+    return em.improve(em.start(z, recipe, 1, rng), z, recipe, rounds=10)[0].widths[0]
+
+
+def _recipe(layout: Layout, outline: np.ndarray, style: int) -> em.Recipe:
     prior, pooled_rows = _STYLES[style % len(_STYLES)]
     floor = np.full(layout.numbers, _FLOOR)
-    return em.Recipe(layout, floor, prior=prior * np.eye(layout.numbers), pooled_rows=pooled_rows)
+    return em.Recipe(layout, floor, prior=prior * outline, pooled_rows=pooled_rows)
 
 
 def _fit(

@@ -17,6 +17,7 @@ from lbfnn.numerics.recall import clipped_moments
 # Clues to an answer's error: the logarithms of the committee's variance, of how densely stored rows
 # surround the row, and of the blended parts' disagreement; and the answer's own height.
 _VARIANCE, _CROWDING, _DISCORD, _HEIGHT = range(CLUES := 4)
+_DIRECTIONS = np.array([1, -1, 1, 0])  # in which each can move the error
 _NORMAL = np.array([[1.0], [0.0], [1.0]])
 _RIDGE = 10.0
 _LEAST_SPREAD = 1e-5
@@ -95,16 +96,20 @@ def fit_noise(
 
 
 def _regress(clues: np.ndarray, sizes: np.ndarray) -> tuple[float, np.ndarray]:
-    """Minimize Σ (size / s + log s) with log s linear in the clues, by Newton's method."""
+    """Minimize Σ (size / s + log s) with log s linear in the clues, by Newton's method.
+
+    A clue that points the wrong way is an accident of the folds, and is dropped.
+    """
     mean, std = clues.mean(axis=0), np.maximum(clues.std(axis=0), 0.05)
     x = np.column_stack([np.ones(len(clues)), (clues - mean) / std])
     ridge, beta = np.diag([0] + [_RIDGE] * CLUES), np.append(np.log(sizes.mean()), np.zeros(CLUES))
-    for _ in range(12):
+    for step in range(16):
         ratio = sizes * np.exp(-x @ beta)
-        step = np.linalg.solve(
-            (x.T * np.maximum(ratio, 1)) @ x + ridge, x.T @ (ratio - 1) - ridge @ beta
-        )
-        beta += step
+        curvature = (x.T * np.maximum(ratio, 1)) @ x + ridge
+        beta += np.linalg.solve(curvature, x.T @ (ratio - 1) - ridge @ beta)
+        if step >= 4:
+            wrong = 1 + np.flatnonzero(beta[1:] * _DIRECTIONS < 0)
+            x[:, wrong], beta[wrong] = 0, 0
     return float(beta[0] - (beta[1:] * mean / std).sum()), beta[1:] / std
 
 

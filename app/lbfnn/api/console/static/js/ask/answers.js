@@ -101,7 +101,7 @@ function answerCard(column) {
   return element;
 }
 
-/** Whether the answer lies outside the column's range, which usual known values can lead to. */
+/** Whether the answer lies outside the column's range by more than its own spread. */
 function beyondData(column, { solutions, std }) {
   const [[low, high], place] = [extent(column), position(column, solutions[0].value)];
   return std > 0 && (place < low - std || place > high + std);

@@ -40,6 +40,7 @@ function detailsCard(model) {
   const leftOut = model.left_out.map(({ name, reason }) =>
     h("li", h("strong", name), ` (${reason.replaceAll("`", "")})`),
   );
+  const notes = model.notes.map((note) => h("li", note));
   const text = (value) =>
     typeof value === "string"
       ? value
@@ -65,5 +66,6 @@ function detailsCard(model) {
     h("h3", "Parameters"),
     facts(params.map(([name, value]) => [name, text(value)])),
     leftOut.length > 0 && [h("h3", "Columns left out"), h("ul.notes", leftOut)],
+    notes.length > 0 && [h("h3", "Notes"), h("ul.notes", notes)],
   );
 }
