@@ -22,7 +22,9 @@ class ColumnSpec(Output):
     missing_words: list[str] = []
     """Words that were read as "missing" in this column."""
     sign: str | None = None
-    """The percent or currency sign that the numbers carried."""
+    """The unit, or the percent or currency sign, that the numbers carried."""
+    thousands: str | None = None
+    """The point or comma that set off thousands in this column, if any did."""
     day_first: bool | None = None
     """Whether 01/02/2024 is in February. Null if the column had no dates of that form."""
     year_first: bool = False

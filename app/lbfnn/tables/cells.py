@@ -13,7 +13,9 @@ from lbfnn.tables.numbers import (
     finite,
     is_code,
     number_text,
+    off_scale_row,
     read_numbers,
+    thousands_mark,
     two_way_rows,
 )
 from lbfnn.tables.scale import DATETIME, as_iso
@@ -31,6 +33,8 @@ class Cells:
         if self.raw.dtype == pl.Float64 and math.isnan(self.raw.sum()):
             self.raw = self.raw.fill_nan(None)
         self.is_text = self.raw.dtype == pl.String
+        self.is_declared = self.raw.name in grid.categories
+        self.decimal = "."
         self.words = [word.strip(SPACES) for word in request.options.missing or []]
 
     @cached_property
@@ -49,6 +53,11 @@ class Cells:
         """The same, without the words that the caller calls "missing"."""
         text = self.trimmed
         return _without(text, text.is_in(self.words)) if self.words else text
+
+    @cached_property
+    def plain(self) -> pl.Series:
+        """The cells that are bare numbers with a decimal point."""
+        return self.text.cast(pl.Float64, strict=False)
 
     @cached_property
     def dates(self) -> Dates:
@@ -79,27 +88,55 @@ class Cells:
         """The cells as finite floats, or null. `file_marks` are the other columns' marks."""
         if self.raw.dtype.is_numeric():
             return finite(self.raw.cast(pl.Float64))
-        return read_numbers(self.text, self._decimal(file_marks))
+        self.decimal = self.request.options.decimal or self._decimal(self.marks or file_marks)
+        return read_numbers(self.text, self.decimal, self.plain if self.decimal == "." else None)
 
-    def _decimal(self, file_marks: set[str]) -> str:
-        if self.request.options.decimal:
-            return self.request.options.decimal
-        marks = self.marks or file_marks
-        if len(marks) == 1:
-            return next(iter(marks))
-        stored, separator = self.request.stored, self.grid.facts.get("separator")
-        if not marks and stored and stored.decimal and separator in (stored.separator, None):
-            return stored.decimal
-        # 1.234 is taken at face value, except where decimal commas are to be expected.
-        doubts = ",." if self.marks or separator == ";" else ","
+    def dressed(self, values: pl.Series) -> pl.Series:
+        """The cells read as `values` that may have a sign, a unit or a thousands mark."""
+        is_read = values.is_not_null()
+        return self.text.filter(is_read & self.plain.is_null() if self.decimal == "." else is_read)
+
+    def _decimal(self, marks: set[str]) -> str:
+        decimal, doubts = self._reading(marks)
         for rows in (two_way_rows(self.text, mark) for mark in doubts):
-            if len(rows):
-                detail = (
-                    "and nothing shows whether that mark sets off decimals or thousands. "
+            if len(rows) and not (decimal == "," and self._file_groups_by_points()):
+                detail = "and nothing shows whether that mark sets off decimals or thousands. " + (
                     "Set decimal to '.' or ','."
+                    if self.grid.lines is not None
+                    else "Give it as a number and not as text, or set a file's decimal."
                 )
                 raise self.error("ambiguous_decimal", detail, rows[0])
-        return "."
+        return decimal
+
+    def _reading(self, marks: set[str]) -> tuple[str, str]:
+        """The decimal mark, and the marks with which a cell such as 1.234 stays in doubt."""
+        stored, separator = self.request.stored, self.grid.facts.get("separator")
+        thousands = self.request.known[self.name].thousands if stored else None
+        if len(marks) == 1:
+            return min(marks), "." * (marks == {","} and stored is not None and thousands != ".")
+        if not marks and stored and stored.decimal:
+            is_native = separator in (stored.separator, None)
+            if stored.decimal == "." and is_native:
+                return ".", "," * (thousands != ",")
+            if stored.decimal == "," and (is_native or separator != ","):
+                # In JSON, "1.234" is a plain number too, whatever the dataset's file was like.
+                groups = thousands == "." and self.grid.lines is not None
+                return ",", "." * (not groups) + "," * (not is_native and not groups)
+        # 1.234 is taken at face value, except where decimal commas are to be expected.
+        return ".", ",." if self.marks or separator == ";" else ","
+
+    def _file_groups_by_points(self) -> bool:
+        texts = (c.str.strip_chars(SPACES) for c in self.grid.frame if c.dtype == pl.String)
+        return any(thousands_mark(text, ",", beyond_doubt=True) for text in texts)
+
+    def check_scale(self, values: pl.Series, sign: str) -> None:
+        """Refuse a bare number that may not be in the unit of the others."""
+        if (row := off_scale_row(self.text, values, sign)) is not None:
+            detail = (
+                f"but other cells there carry {sign!r}, so it may be on another scale. Write all "
+                f"one way, or upload with type={self.name}:number to take them as written."
+            )
+            raise self.error("mixed_units", detail, row)
 
     def order(self, file_orders: set[Order]) -> Order:
         """The order of day and month. `file_orders` are those that other columns are sure of."""
@@ -117,12 +154,17 @@ class Cells:
                 "and nothing shows whether the day comes before the month. "
                 "Set day_first to true or false."
             )
+            if any(order.year_first for order in fitting):
+                detail = (
+                    "and nothing shows whether the year comes first or last. Set day_first to "
+                    "false for year, month, day, or to true for day, month, year."
+                )
             raise self.error("ambiguous_dates", detail, self.dates.example())
         order = Order(True if wanted is None else wanted)
         unfit = self.dates.read(order).is_null() & self.text.is_not_null()
         unfit &= self.dates.read(Order(not order.day_first)).is_not_null()
         detail = (
-            f"which is no date if the {'day' if order.day_first else 'month'} comes first. "
+            f"which is no date if the {order.first} comes first. "
             "Write the column's dates one way, and set day_first to suit."
         )
         raise self.error("conflicting_dates", detail, next(iter(unfit.arg_true()), 0))

@@ -57,6 +57,8 @@ def plain_grid(names: list[str], columns: list[pl.Series], request: Request) -> 
     ]
     request.limits.check_shape(len(columns[0]) if columns else 0, len(flat))
     grid = Grid.of([name for name, _ in flat], [_plain(c) for _, c in flat], format="frame")
+    kinds = (pl.Categorical, pl.Enum)
+    grid.categories = {str(place) for place, (_, c) in enumerate(flat) if c.dtype in kinds}
     grid.notes = [f"{n!r}: durations read as seconds" for n, c in flat if c.dtype == pl.Duration]
     return grid
 

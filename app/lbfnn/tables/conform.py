@@ -77,12 +77,13 @@ class Conformer:
 
     def _numbers(self, cells: Cells, spec: ColumnSpec) -> pl.Series:
         values = cells.numbers(self._marks)
-        for sign in signs_of(cells.text, values) if cells.is_text else []:
+        for sign in signs_of(cells.dressed(values)) if cells.is_text else []:
             if sign != spec.sign:
-                stored = f"had {spec.sign!r}" if spec.sign else "had no such sign"
+                stored = f"had {spec.sign!r}" if spec.sign else "had no such sign or unit"
                 row = cells.text.str.contains(sign, literal=True).arg_true()[0]
                 detail = f"but the dataset's numbers {stored}. Give it in the same units."
                 raise cells.error("unreadable_cell", detail, row)
+            cells.check_scale(values, sign)
         return values
 
     def _dates(self, cells: Cells, spec: ColumnSpec) -> pl.Series:
@@ -110,7 +111,7 @@ class Conformer:
 def _unreadable(cells: Cells, spec: ColumnSpec, row: int) -> InvalidInput:
     wanted = _WANTED[spec.type]
     if spec.type == "datetime" and spec.day_first is not None:
-        wanted += f", or with the {'day' if spec.day_first else 'month'} first"
+        wanted += f", or with the {Order(spec.day_first, spec.year_first).first} first"
     return cells.error(
         "unreadable_cell", f"which must be {wanted}. Mend it or leave it empty.", row
     )

@@ -11,6 +11,7 @@ from lbfnn.tables.scale import DATETIME, DAY, FIRST_SECOND, LAST_SECOND
 from lbfnn.tables.spelling import DATE_FORMS, MONTHS, TIME_FORMS
 
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:([T ])\d\d:\d\d(:\d\d(\.\d+)?)?(Z)?)?", re.ASCII)
+_TIMED = re.compile(r"\d\d[-/.]\d\d[-/.]\d{4} \d\d:\d\d(:\d\d)?", re.ASCII)
 _WHOLE_PARTS = ("year", "month", "day", "first", "middle", "hour", "minute", "second")
 _TEXT_PARTS = ("name", "fraction", "half", "zone", "offset")
 _MICROSECONDS = {"s": 10**6, "ms": 10**3, "us": 1, "ns": 1e-3, "spreadsheet": DAY * 10**6}
@@ -24,6 +25,10 @@ class Order:
     day_first: bool | None = None
     year_first: bool = False
 
+    @property
+    def first(self) -> str:
+        return "year" if self.year_first else "day" if self.day_first else "month"
+
 
 class Dates:
     """A column of text taken apart, so that it can be read in any order of day and month."""
@@ -31,7 +36,9 @@ class Dates:
     def __init__(self, text: pl.Series) -> None:
         self.text = text
         self._iso, self._iso_is_utc = _read_iso(text)
-        self._rest = text.filter(self._iso.is_null()).drop_nulls().unique(maintain_order=True)
+        self._keys, self._clock = _without_clock(text)
+        rest = self._keys.filter(self._iso.is_null())
+        self._rest = rest.drop_nulls().unique(maintain_order=True)
         self._parts = _parts(self._rest, DATE_FORMS)
 
     def orders(self) -> list[Order]:
@@ -46,21 +53,28 @@ class Dates:
         )
         orders = [Order(True)] * (not by_month) + [Order(False)] * (not by_day)
         # In 24-01-15, 24-01-16, ... the field that changes most is unlikely to be the year.
+        # Nor is it if the rows are in order only with the year first.
         could_be_days = not by_month and year.is_between(1, 31).all()
-        if by_day and could_be_days and year.n_unique() > first.n_unique():
+        in_order = _is_in_order(first, middle, year) and not _is_in_order(year, middle, first)
+        if by_day and could_be_days and (year.n_unique() > first.n_unique() or in_order):
             orders.append(Order(False, year_first=True))
         return orders
 
     def example(self) -> int:
         """The row of the first cell whose order matters."""
         cells = self._rest.filter(self._parts["first"] != self._parts["middle"])
-        return cast(int, self.text.index_of(cells[0]))
+        return cast(int, self._keys.index_of(cells[0]))
+
+    def has_short_years(self) -> bool:
+        """Whether some cell is three short numbers, of which any could be the year."""
+        parts = self._parts
+        return ((parts["first"] != parts["middle"]) & (parts["year"] < 100)).any()
 
     def zones(self) -> set[bool]:
         """Of the cells with a time of day, whether they name a zone."""
         timed = self._parts.filter(pl.col("hour").is_not_null())
         zoned = set((timed["zone"].is_not_null() | timed["offset"].is_not_null()).unique())
-        return zoned | self._iso_is_utc
+        return zoned | self._iso_is_utc | (set() if self._clock is None else {False})
 
     def shifted(self) -> pl.Series:
         """The rows of the cells whose offset from UTC is not zero."""
@@ -72,8 +86,30 @@ class Dates:
         if self._rest.is_empty():
             return self._iso
         values = self._parts.select(_moment(order)).to_series()
-        rest = self.text.replace_strict(self._rest, values, default=None, return_dtype=DATETIME)
+        rest = self._keys.replace_strict(self._rest, values, default=None, return_dtype=DATETIME)
+        if self._clock is not None:
+            rest = (rest.to_physical() + self._clock).cast(DATETIME)
         return self._iso.fill_null(rest)
+
+
+def _is_in_order(year: pl.Series, month: pl.Series, day: pl.Series) -> bool:
+    dates = (year * 100 + month) * 100 + day
+    return dates.is_sorted() or dates.is_sorted(descending=True)
+
+
+def _without_clock(text: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """31/01/2024 07:05 as its day and microseconds. Days recur, so few are left to take apart."""
+    if not _TIMED.fullmatch(next(iter(text.drop_nulls().head(1)), "")):
+        return text, None
+    ends = text.str.slice(10)
+    distinct = ends.drop_nulls().unique()
+    is_clock = distinct.str.contains(r"^ (?:[01][0-9]|2[0-3])(?::[0-5][0-9]){1,2}$")
+    clocks = distinct.filter(is_clock)
+    ticks = read_times(clocks.str.slice(1)).to_physical() // 1000
+    clock = ends.replace_strict(clocks, ticks, default=None, return_dtype=pl.Int64)
+    if not clock.count():
+        return text, None
+    return text.str.head(10).zip_with(clock.is_not_null(), text), clock.fill_null(0)
 
 
 def _read_iso(text: pl.Series) -> tuple[pl.Series, set[bool]]:

@@ -22,6 +22,9 @@ from lbfnn.tables.trimming import is_blank, trim
 _HEAD_BYTES = 1 << 18
 _LONGEST_LINE = 1 << 23
 _MOST_COMMENTS = 1000
+_SPLIT_NUMBER = re.compile(
+    r"(?:^|,)[^,.0-9]{0,4}[0-9]+(?:\.[0-9]{3}){0,5},[0-9]+[^,.]{0,12}(?:,|$)"
+)
 
 
 def read_delimited(data: bytes, request: Request) -> Grid:
@@ -46,7 +49,7 @@ def read_delimited(data: bytes, request: Request) -> Grid:
     grid.facts |= layout.facts()
     grid.notes = layout.notes()
     trim(grid, request, short)
-    _check_long_rows(grid, layout, sample)
+    _check_long_rows(grid, layout, sample, lines, request)
     _check_short_rows(grid, short, data, separator)
     return grid
 
@@ -103,11 +106,15 @@ def _without_hash(lines: list[str]) -> list[str]:
     return [*lines[: opening - 1], bare, *lines[opening:]]
 
 
-def _check_long_rows(grid: Grid, layout: Layout, sample: list[Row]) -> None:
+def _check_long_rows(
+    grid: Grid, layout: Layout, sample: list[Row], lines: list[str], request: Request
+) -> None:
     """Cells beyond the header are refused, unless each row starts with a name, as R writes."""
     width = len(grid.names)
     filled = [~is_blank(column) for column in grid.frame[:, width:]]
     if len(filled) == 1 and layout.header and _starts_with_row_names(grid, filled[0], sample):
+        if grid.facts["separator"] == "," and request.options.decimal != ".":
+            _refuse_split_numbers(grid, [lines[row.line - 1] for row in sample[:20]])
         grid.names = ["", *grid.names]
         return
     rows = [beyond.arg_true()[0] for beyond in filled if beyond.any()]
@@ -118,6 +125,17 @@ def _check_long_rows(grid: Grid, layout: Layout, sample: list[Row]) -> None:
         )
         raise grid.error("ragged_line", detail, min(rows))
     grid.keep_columns(list(range(width)))
+
+
+def _refuse_split_numbers(grid: Grid, lines: list[str]) -> None:
+    """1,5,3 under two names may be a row number and two cells, or 1.5 and 3. R writes "1",5,3."""
+    if all(_SPLIT_NUMBER.search(line) and not re.match(r'"[0-9]+",', line) for line in lines):
+        detail = (
+            "has one cell more than there are names, so it starts with a row name or a comma in "
+            "it is part of a number. Set decimal to '.' if it is a row name; if not, put quotes "
+            "around the numbers."
+        )
+        raise grid.error("ambiguous_decimal", detail, 0)
 
 
 def _starts_with_row_names(grid: Grid, beyond: pl.Series, sample: list[Row]) -> bool:

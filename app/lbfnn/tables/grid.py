@@ -21,6 +21,7 @@ class Request:
     stored: Reading | None = None
     ignore: Collection[str] = ()
     is_query: bool = False
+    skip_totals: bool = False
 
 
 @dataclass
@@ -39,6 +40,8 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     marks: set[str] = field(default_factory=set)
     """The decimal marks of columns that were typed while the text was split."""
+    categories: set[str] = field(default_factory=set)
+    """The columns of `frame` that their format declares to be categories."""
 
     @classmethod
     def of(cls, names: list[str], columns: list[pl.Series], **facts: Any) -> "Grid":

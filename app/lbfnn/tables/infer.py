@@ -15,8 +15,8 @@ from lbfnn.tables.dates import Dates, Order, count_dates, date_unit, read_times
 from lbfnn.tables.grid import Grid, Request, counted, shown, spread_sample
 from lbfnn.tables.markers import find_markers, without
 from lbfnn.tables.names import is_identifier
-from lbfnn.tables.numbers import EXACT, is_code, number_text, signs_of
-from lbfnn.tables.spelling import is_missing_value, kind_of
+from lbfnn.tables.numbers import EXACT, is_code, number_text, signs_of, thousands_mark
+from lbfnn.tables.spelling import body_kind, is_missing_value, kind_of
 
 _MOST_WORDS = 100
 _LONGEST_WORD = 100
@@ -80,7 +80,10 @@ class _Guesser:
         self.grid, self.request = grid, request
         self.columns = [Cells(grid, place, request) for place in range(len(grid.names))]
         self.forced = forced_types(request, grid.names)
-        self.likely = {c.name: self.forced.get(c.name) or _likely_type(c) for c in self.columns}
+        self.likely = {
+            c.name: self.forced.get(c.name) or ("category" if c.is_declared else _likely_type(c))
+            for c in self.columns
+        }
         numbers = [c for c in self.columns if self.likely[c.name] == "number"]
         self.marks = grid.marks.union(*(cells.marks for cells in numbers))
         dated = [c for c in self.columns if self.likely[c.name] == "datetime" and c.is_text]
@@ -111,19 +114,30 @@ class _Guesser:
         if guessing and is_identifier(cells.name, values):
             self.note(cells, "read as an identifier")
             return _Typed("text", cells.text)
-        signs = signs_of(cells.text, values) if cells.is_text else []
-        if len(signs) > 1 and guessing:
-            raise InvalidInput(
-                "mixed_units",
-                f"The numbers in {cells.name!r} carry different signs: {listing(signs)}. Convert "
-                f"them to one, or set type={cells.name}:number to drop the signs.",
-                column=cells.name,
-            )
         typed = self._with_strays(cells, "number", values)
-        if typed and signs:
-            typed.spec["sign"] = signs[0] if len(signs) == 1 else None
-            self.note(cells, f"{listing(signs)} dropped, and the numbers kept as written")
+        if typed and cells.is_text:
+            typed.spec["sign"] = self._sign(cells, values)
+            typed.spec["thousands"] = thousands_mark(cells.dressed(values), cells.decimal)
+            if mark := typed.spec["thousands"]:
+                self.note(cells, f"{mark!r} read as a thousands mark")
         return typed
+
+    def _sign(self, cells: Cells, values: pl.Series) -> str | None:
+        signs = signs_of(cells.dressed(values))
+        if not signs:
+            return None
+        if cells.name not in self.forced:
+            if len(signs) > 1:
+                raise InvalidInput(
+                    "mixed_units",
+                    f"The numbers in {cells.name!r} carry different units: {listing(signs)}. "
+                    f"Convert them to one, or set type={cells.name}:number to drop the units, or "
+                    f"type={cells.name}:category to keep the cells as labels.",
+                    column=cells.name,
+                )
+            cells.check_scale(values, signs[0])
+        self.note(cells, f"{listing(signs)} dropped, and the numbers kept as written")
+        return signs[0] if len(signs) == 1 else None
 
     def _counted_dates(self, cells: Cells, numbers: pl.Series) -> _Typed | None:
         """Under a header that says "date": 20240131, 45322, or the milliseconds of pandas' JSON."""
@@ -162,8 +176,7 @@ class _Guesser:
         if typed:
             typed.spec |= {"day_first": order.day_first, "year_first": order.year_first}
             if order.day_first is not None:
-                first = "year" if order.year_first else "day" if order.day_first else "month"
-                self.note(cells, f"dates have the {first} first")
+                self.note(cells, f"dates have the {order.first} first{_instance(cells, values)}")
             if cells.is_in_utc():
                 typed.spec["time_zone"] = "UTC"
                 self.note(cells, "times moved to UTC")
@@ -226,11 +239,22 @@ class _Guesser:
         if cells.name in self.forced and distinct > labels.MOST_LABELS:
             raise too_many_labels(cells.name)
         spec = {"missing_words": missing}
-        if cells.name not in self.forced and labels.is_text(distinct, counts.total()):
+        is_meant = cells.name in self.forced or cells.is_declared
+        if distinct > labels.MOST_LABELS or (
+            not is_meant and labels.is_text(distinct, counts.total())
+        ):
             return _Typed("text", labels.relabel(cells.text, dict.fromkeys(missing)), spec)
         if joined := sorted(label for label in usual if usual[label] != label):
             self.note(cells, f"joined to labels that differ only in case: {listing(joined, 10)}")
         return _Typed("category", labels.relabel(cells.text, usual | dict.fromkeys(missing)), spec)
+
+
+def _instance(cells: Cells, dates: pl.Series) -> str:
+    """Where the year has two digits, a cell and what it became."""
+    if not cells.is_text or not cells.dates.has_short_years():
+        return ""
+    row = cells.dates.example()
+    return f", so {shown(cells.text[row])} is {dates[row]:%Y-%m-%d}" if dates[row] else ""
 
 
 def too_many_labels(name: str) -> InvalidInput:
@@ -249,10 +273,10 @@ def _likely_type(cells: Cells) -> ColumnType:
             return "number"
         return "category" if dtype == pl.Boolean else "time" if dtype == pl.Time else "datetime"
     sample = spread_sample(cells.text, 100)
-    kinds = Counter(map(kind_of, sample))
+    kinds = Counter(map(body_kind, sample))
     if kinds["missing"] == len(sample) < cells.text.count():
         sample = spread_sample(cells.text.unique(maintain_order=True), 100)
-        kinds = Counter(map(kind_of, sample))
+        kinds = Counter(map(body_kind, sample))
     if kinds["missing"] == len(sample):
         return "number" if cells.request.options.missing is None or not kinds else "category"
     if 2.5 * max(kinds["number"], kinds["date"]) < len(sample) - kinds["missing"]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from lbfnn.errors import InvalidInput
 from lbfnn.tables.grid import Request
-from lbfnn.tables.spelling import VALUE_KINDS, Kind, kind_of, rough_number
+from lbfnn.tables.spelling import VALUE_KINDS, Kind, body_kind, kind_of, rough_number
 
 HEAD_ROWS = 200
 _MOST_PREAMBLE_PAIRS = 60
@@ -23,6 +23,7 @@ _UNIT = re.compile(
 _FAILURE = re.compile(
     r"[<>#].*|[-+]?inf\w*|(?:err|fail|fault|invalid|over|ovl|bad|off)\w{0,4}", re.I
 )
+_FILE_NAME = re.compile(r"\.(?:csv|txt|dat|log|xlsx?|cr[0-9]\w{0,3}|dld|ini|cfg)$|:\\", re.I)
 
 
 @dataclass(frozen=True)
@@ -91,12 +92,18 @@ def _chosen_header(
     if line == 0:
         return None
     if line is None:
-        return _row_of_known_names(rows, request) or shape.header(by_spaces)
+        found = _row_of_known_names(rows, request) or shape.header(by_spaces)
+        # Of files that were joined, the first one's header counts.
+        return found and next(row for row in rows if _has_same_names(row, found))
     for row in rows:
         if row.line == line:
             return row
     detail = f"Line {line} holds no names. Set header_line to a line that does, or to 0."
     raise InvalidInput("invalid_option", detail, line=line)
+
+
+def _has_same_names(row: Row, header: Row) -> bool:
+    return row is header or (len(row.filled) > 1 and sorted(row.filled) == sorted(header.filled))
 
 
 def _row_of_known_names(rows: list[Row], request: Request) -> Row | None:
@@ -111,6 +118,10 @@ def _row_of_known_names(rows: list[Row], request: Request) -> Row | None:
 def _is_units(row: Row) -> bool:
     cells = [cell for cell in row.filled if cell not in ("-", "1")]
     return 2 * sum(_UNIT.fullmatch(cell[:40]) is not None for cell in cells) > len(cells)
+
+
+def _is_unlike_names(row: Row) -> bool:
+    return any(kind_of(cell) in VALUE_KINDS or _FILE_NAME.search(cell) for cell in row.filled)
 
 
 def _is_remark(row: Row) -> bool:
@@ -170,7 +181,9 @@ class _Shape:
     def header(self, by_spaces: bool) -> Row | None:
         if not self.kinds:
             wide = [row for row in self.rows if self._is_wide(row)] or self.rows
-            return next((row for row in wide if not _is_remark(row)), wide[0])
+            first = next((row for row in wide if not _is_remark(row)), wide[0])
+            cells = [cell for row in (first, wide[-1]) for cell in row.filled]
+            return None if all(body_kind(cell) == "number" for cell in cells) else first
         start = self._first_with_values()
         above = [row for row in self.rows[:start] if self._could_name(row, by_spaces)]
         first = self.rows[min(start, len(self.rows) - 1)]
@@ -191,7 +204,8 @@ class _Shape:
         """Whether a row such as `Gain,5` lies above a later row of names."""
         row = self.rows[index]
         if not _is_remark(row) and (len(row.filled) > 3 or kind_of(row.filled[0]) != "word"):
-            return False
+            fits, misfits = self._fit(row)
+            return misfits >= fits and any(map(self._is_names, self.rows[index + 1 : -1][:1]))
         misfit = _is_remark(row) or self._fit(row)[1] > 0
         for before, later in pairwise(self.rows[index : index + _MOST_PREAMBLE_PAIRS]):
             fits, misfits = self._fit(later)
@@ -202,6 +216,12 @@ class _Shape:
             if kind_of(later.filled[0]) != "word":
                 break
         return _is_remark(row) and not all(map(_is_remark, self.rows[index:]))
+
+    def _is_names(self, row: Row) -> bool:
+        """Whether a row has a word of its own for each column, and those are no units."""
+        words = {row.at(place) for place in self.used if kind_of(row.at(place)) == "word"}
+        is_full = len(words) == len(self.used) and not _is_units(row)
+        return is_full and not self._has_failed_readings(row)
 
     def _could_name(self, row: Row, by_spaces: bool) -> bool:
         if by_spaces:
@@ -230,6 +250,7 @@ class _Shape:
             names = {row.at(place) for place in self.used} - {""}
             is_under_names = any(o.line == row.line - 1 and self._is_wide(o) for o in candidates)
             doubt = 1.5 * (is_under_names and _is_units(row)) + 0.5 * _is_remark(row)
+            doubt += 0.75 * _is_unlike_names(row)
             overflow = len(row.cells) > max(len(other.cells) for other in self.body)
             return len(names) - doubt - 0.25 * overflow, row.line if latest else -row.line
 

@@ -27,7 +27,7 @@ def find_markers(columns: dict[str, pl.Series]) -> tuple[dict[str, list[float]],
         f"{name!r}: {value:.15g} occurs once and was kept; set missing if it marks a gap"
         for name, found in suspects.items()
         for value in found
-        if value not in sure and _is_customary(value)
+        if value not in sure and is_customary(value)
     ]
     return markers, notes
 
@@ -40,7 +40,7 @@ def _is_nines(value: float) -> bool:
     return _NINES.fullmatch(f"{abs(value):.12g}") is not None and (value < 0 or value >= 99)
 
 
-def _is_customary(value: float) -> bool:
+def is_customary(value: float) -> bool:
     return _is_nines(value) or value in _LIMITS or value in _CUSTOMARY or abs(value) >= 1e20
 
 
@@ -50,7 +50,7 @@ def _suspects(values: pl.Series) -> dict[float, int]:
     for end in (pl.Series.min, pl.Series.max):
         for depth in range(_MOST_PER_END):
             value = cast(float | None, end(core))
-            if value is None or not (_is_customary(value) or (depth == 0 and value <= -99)):
+            if value is None or not (is_customary(value) or (depth == 0 and value <= -99)):
                 break
             rest = core.filter(core != value)
             peeled.append((value, core.count() - len(rest)))
@@ -69,7 +69,7 @@ def _is_far(value: float, core: pl.Series) -> bool:
     gap, span = max(low - value, value - high), high - low
     if abs(value) >= 1e20:
         return abs(value) > 1e9 * max(abs(low), abs(high), 1)
-    if not _is_customary(value):
+    if not is_customary(value):
         return gap > 5 * span and value < 5 * min(low, 0) and core.n_unique() >= 10
     if value > 0:
         prices = 2 * (core % 10 >= 9).sum() > len(core)

@@ -1,28 +1,37 @@
 """Numbers as text: decimal marks, thousands marks and signs."""
 
 import math
+import re
+from typing import cast
 
 import polars as pl
 
 from lbfnn.tables.grid import spread_sample
-from lbfnn.tables.spelling import NUMBER, SIGN
+from lbfnn.tables.markers import is_customary
+from lbfnn.tables.spelling import NUMBER, SIGN, UNIT
 
 EXACT = 2**53  # a float holds every whole number up to here
 _OTHER = {".": ",", ",": "."}
-_TWO_WAYS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
+_TWO_WAYS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*(?:m[23][^0-9]*)?$"
+_SIGN_OR_UNIT = rf"{UNIT}$|{SIGN}"
 
 
-def read_numbers(text: pl.Series, decimal: str) -> pl.Series:
-    """Cells without outer spaces as floats, or null. `decimal` settles the likes of 1,234."""
+def read_numbers(text: pl.Series, decimal: str, bare: pl.Series | None = None) -> pl.Series:
+    """Cells without outer spaces as floats, or null. `decimal` settles the likes of 1,234.
+
+    `bare` has those that a plain cast reads, if the caller has cast them.
+    """
     plain = text
     if decimal == ",":
         plain = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    values = plain.cast(pl.Float64, strict=False)
+    values = plain.cast(pl.Float64, strict=False) if bare is None else bare
     for mark in (decimal, _OTHER[decimal]):
         if values.null_count() == text.null_count():
             break
         rest = (values.is_null() & text.is_not_null()).arg_true()
-        values = values.scatter(rest, _dressed(text.gather(rest), mark))
+        rest = rest.filter(text.gather(rest).str.contains("[0-9]"))
+        if len(rest):
+            values = values.clone().scatter(rest, _dressed(text.gather(rest), mark))
     return finite(values)
 
 
@@ -33,9 +42,9 @@ def finite(values: pl.Series) -> pl.Series:
 
 
 def _dressed(text: pl.Series, decimal: str) -> pl.Series:
-    """Numbers with thousands marks, signs or an accountant's brackets."""
+    """Numbers with thousands marks, signs, units or an accountant's brackets."""
     cell = pl.first()
-    bare = cell.str.replace_all(SIGN, "").str.replace_all(rf"[^0-9eEdD+\-{decimal}]", "")
+    bare = cell.str.replace_all(_SIGN_OR_UNIT, "").str.replace_all(rf"[^0-9eEdD+\-{decimal}]", "")
     bare = bare.str.strip_chars("+-").str.replace_many([",", "d", "D"], [".", "e", "e"])
     sign = pl.when(cell.str.contains(r"^[^0-9]*[-−–(]|-$")).then(-1.0).otherwise(1.0)
     value = pl.when(cell.str.contains(NUMBER[decimal])).then(bare.cast(float, strict=False) * sign)
@@ -67,10 +76,38 @@ def two_way_rows(text: pl.Series, mark: str) -> pl.Series:
     return rows.filter(cells.str.contains(_TWO_WAYS) & cells.str.contains(NUMBER[mark]))
 
 
-def signs_of(text: pl.Series, values: pl.Series) -> list[str]:
-    """The percent and currency signs of the cells that were read as `values`."""
-    rest = text.filter(text.str.contains(r"[^0-9.,eE+\- ]") & values.is_not_null())
-    return sorted(rest.str.extract(SIGN, 0).drop_nulls().unique())
+def thousands_mark(text: pl.Series, decimal: str, *, beyond_doubt: bool = False) -> str | None:
+    """The other mark, if it sets off thousands in some cell. 1.234,5 is beyond doubt; 1.234 not."""
+    cells = text.filter(text.str.contains(_OTHER[decimal], literal=True))
+    if beyond_doubt:
+        cells = cells.filter(~cells.str.contains(_TWO_WAYS))
+    found = not cells.is_empty() and cells.str.contains(NUMBER[decimal]).any()
+    return _OTHER[decimal] if found else None
+
+
+def signs_of(text: pl.Series) -> list[str]:
+    """The units, and percent and currency signs, of cells that are numbers."""
+    rest = text.filter(text.str.contains(r"[^0-9.,eE+\- ]"))
+    if rest.is_empty():
+        return []
+    signs = rest.str.extract(_SIGN_OR_UNIT, 0).drop_nulls().unique()
+    return sorted(signs.str.replace(r"^([a-z]{2,})s$", "$1").unique())
+
+
+def off_scale_row(text: pl.Series, values: pl.Series, sign: str) -> int | None:
+    """The row of a bare number that may be in another unit than `sign`, as 0.04 is beside 5%."""
+    is_share = sign[0] in "%‰"
+    if re.fullmatch(SIGN, sign) and not is_share:  # money has one scale
+        return None
+    ends = [cast(float, end) for end in (values.min(), values.max())]
+    counts = ~values.is_in([0.0, *filter(is_customary, ends)])
+    has_sign, size = text.str.contains(sign, literal=True), values.abs()
+    signed, is_bare = size.filter(has_sign & (size > 0)), counts & ~has_sign
+    if signed.is_empty():
+        return None
+    far = ~size.is_between(cast(float, signed.min()) / 10, cast(float, signed.max()) * 10)
+    off = is_bare & (far | (size <= 1) if is_share else far)
+    return next(iter(off.arg_true()), None)
 
 
 def is_code(text: pl.Series) -> bool:

@@ -69,14 +69,24 @@ def read_query(
     *,
     options: ReadOptions | None = None,
     ignore: Collection[str] = (),
+    skip_totals: bool = False,
     limits: ReadLimits = _LIMITS,
 ) -> pl.DataFrame:
     """Any of a dataset's columns, in their stored types.
 
     Columns in `ignore` are never an error: they are typed if every cell reads, else as they came.
+    With `skip_totals`, for rows that are scored and not answered, totals go as in an upload.
     """
     known = {spec.name: spec for spec in columns}
-    request = Request(options or ReadOptions(), limits, known, reading, ignore, is_query=True)
+    request = Request(
+        options or ReadOptions(),
+        limits,
+        known,
+        reading,
+        ignore,
+        is_query=True,
+        skip_totals=skip_totals,
+    )
     with _refusing_damage():
         grid = _grid(source, request)
         conformer = Conformer(grid, request)

@@ -165,6 +165,7 @@ def read_pandas(frame: Any, request: Request) -> Grid:
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     grid = Grid.of(names, [_pandas_column(frame.iloc[:, p]) for p in range(len(names))])
     grid.frame = grid.frame if names else pl.DataFrame(height=len(frame))
+    grid.categories = {str(p) for p, dtype in enumerate(frame.dtypes) if dtype.name == "category"}
     return grid
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from lbfnn.errors import InvalidInput
 from lbfnn.tables.grid import Request
 from lbfnn.tables.layout import Row
-from lbfnn.tables.spelling import SPACES, VALUE_KINDS, kind_of
+from lbfnn.tables.spelling import SPACES, VALUE_KINDS, body_kind, kind_of
 
 WHITESPACE = "whitespace"
 NONE = "\x1f"  # the unit separator stands in where a text has one column
@@ -18,6 +18,7 @@ SPACED_CELL = r'"(?:[^"]|"")*"[^ \t]*|[^ \t]+(?: [(\[][^)\]0-9][^)\]]{0,30}[)\]]
 _CANDIDATES = ("\t", ";", "|", ",", WHITESPACE)
 _NAMED = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, " ": WHITESPACE, WHITESPACE: WHITESPACE}
 _JOINED_NUMBERS = re.compile(r"[0-9.][,;|\t ]+[-+.]?[0-9]")
+_SURELY_SPLIT = re.compile(r'"[^"]*"[,;|\t ]+\S|.*[,;]\s*$')
 _TRIAL_LINES = 60
 
 
@@ -67,9 +68,11 @@ def find_separator(lines: list[str], request: Request) -> str:
         lines = lines[: _TRIAL_LINES // 2] + lines[-_TRIAL_LINES // 2 :]
     text = "".join(lines)
     present = [s for s in _CANDIDATES if s in text or (s == WHITESPACE and " " in text)]
-    trials = [_Trial(lines, separator, request) for separator in (*present, NONE)]
+    # Under a lone name, 1,5 and New York are one cell. Neither "1",5 nor 1.5, is.
+    is_split = 2 * sum(_SURELY_SPLIT.match(line) is not None for line in lines) >= len(lines)
+    trials = [_Trial(lines, separator, request) for separator in present + [NONE] * (not is_split)]
     if named := [trial for trial in trials if trial.known_names]:
-        return max(named, key=lambda trial: trial.known_names).separator
+        return max(named, key=lambda t: (t.known_names, t.separator == NONE)).separator
     trials = [trial for trial in trials if trial.is_plausible()]
     most = max((len(trial.alike) for trial in trials), default=0)
     close = [trial for trial in trials if len(trial.alike) >= 0.7 * most]
@@ -93,14 +96,15 @@ class _Trial:
         self.known_names = max((_known(cells, request) for cells in self.rows), default=0)
 
     def _with_values(self) -> list[bool]:
-        return [any(kind_of(cell) in VALUE_KINDS for cell in cells[:20]) for cells in self.alike]
+        kind = body_kind if self.separator == NONE else kind_of
+        return [any(kind(cell) in VALUE_KINDS for cell in cells[:20]) for cells in self.alike]
 
     def is_plausible(self) -> bool:
         if not self.alike:
             return False
         valued = 2 * sum(self._with_values()) >= len(self.alike)
         if self.separator == NONE:
-            words = [cells[0] for cells in self.alike if kind_of(cells[0]) == "word"]
+            words = [cells[0] for cells in self.alike if body_kind(cells[0]) == "word"]
             return valued and not any(re.search("[,;\t]", word) for word in words)
         if self.separator == WHITESPACE:
             listed = 2 * sum(cells[0].endswith((",", ";")) for cells in self.alike)

@@ -48,7 +48,8 @@ def load(source: Any, request: Request) -> Grid:
         return grid if grid.names else replace(grid, frame=source)  # rows that know nothing
     if is_pandas(source):
         grid = read_pandas(source, request)
-        return plain_grid(grid.names, grid.frame.get_columns(), request) if grid.names else grid
+        plain = plain_grid(grid.names, grid.frame.get_columns(), request) if grid.names else grid
+        return replace(plain, categories=grid.categories)
     if isinstance(source, list | tuple | Mapping):
         return read_objects(source, request)
     if isinstance(source, str | PathLike):

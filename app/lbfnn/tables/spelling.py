@@ -19,23 +19,34 @@ _FILLER = re.compile(r"\*+|#{2,}|_+|/+")
 SIGN = r"(?:[%‰€£¥₹₩₽₺₪¢]|(?:US|[RACS])?\$|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|zł|kr)"
 GAP = "[ \u00a0\u2009\u202f]"
 EXPONENT = r"(?:[eE][+-]?[0-9]+|[dD][+-][0-9]+)"
+_PLAIN_UNIT = (
+    r"(?:[kcdmµμun]?m[23²³]?|[kmµμun]?g|[mµμun]?s|[hcdmµμu]?[lL]|[kMGmµμ]?(?:Wh?|Hz|V|Ω|[Oo]hms?)"
+    r"|[kMGh]?Pa|m?bar|[kM][NJ]|[km]A|m?Ah|k?VA|k?Nm|[mµμu]?mol|[mµμu]S|[kKMGT]B|dBA?|k?cal|rad"
+    r"|[°º] ?[CF]?|℃|deg ?[CF]?|% ?RH|rpm|psi|pp[mb]|lbs?|oz|ft|in|mph|kph|hp|lux|mmHg|pcs|h"
+    r"|(?:sec|second|min|minute|hr|hour|day|week|month|yr|year)s?)"
+)
+_LETTER_UNIT = "[ACFJKNdt]"  # only after a space, since 5A is a label
+_PER = rf"(?:[/·](?:{_PLAIN_UNIT}|{_LETTER_UNIT})[²³]?)*"
+UNIT = rf"(?:{_PLAIN_UNIT}|\b{_LETTER_UNIT}){_PER}"
 
 
-def _number(decimal: str, thousands: str) -> str:
+def _number(decimal: str, thousands: str, *, with_units: bool) -> str:
     grouped = (
         rf"[1-9][0-9]{{0,2}}(?:(?:{thousands}[0-9]{{3}})+|(?:(?:{GAP}|['’])[0-9]{{3}})+)"
         rf"|[1-9][0-9]?(?:{thousands}[0-9]{{2}})+{thousands}[0-9]{{3}}"
     )
     digits = rf"(?:(?:{grouped}|[0-9]+)(?:{decimal}[0-9]*)?|{decimal}[0-9]+){EXPONENT}?"
     before, after, sign = rf"(?:{SIGN}{GAP}*)?", rf"(?:{GAP}*{SIGN})?", "[-+−–]"
+    measure = rf"|{sign}?{digits}{GAP}*{UNIT}" if with_units else ""
     return (
-        rf"^(?:(?:{sign}{GAP}?{before}|{before}{sign}?){digits}{after}"
+        rf"^(?:(?:{sign}{GAP}?{before}|{before}{sign}?){digits}{after}{measure}"
         rf"|{before}\({before}{digits}{after}\){after}"
         rf"|(?:{grouped}|[0-9]+)(?:{decimal}[0-9]+)?-)$"
     )
 
 
-NUMBER = {".": _number(r"\.", ","), ",": _number(",", r"\.")}
+_MARKS = {".": (r"\.", ","), ",": (",", r"\.")}
+NUMBER = {mark: _number(*marks, with_units=True) for mark, marks in _MARKS.items()}
 
 _MONTH_NAMES = (
     "jan january januar janv janvier ene enero",
@@ -87,7 +98,8 @@ TIME_FORMS = (
     r"^(?P<hour>[0-9]{1,2}) ?(?P<half>[ap]\.?m\.?)$",
 )
 
-_NUMBER = re.compile("|".join(NUMBER.values()))
+_NUMBER = re.compile("|".join(_number(*marks, with_units=False) for marks in _MARKS.values()))
+_MEASURE = re.compile("|".join(NUMBER.values()))
 _MOMENT = re.compile(re.sub(r"\?P<\w+>", "?:", "|".join(DATE_FORMS + TIME_FORMS)))
 _LONGEST_VALUE = 400
 
@@ -129,6 +141,12 @@ def _kind_of(cell: str) -> Kind:
     if lower in ("true", "false"):
         return "boolean"
     return "date" if _MOMENT.match(lower) else "word"
+
+
+def body_kind(cell: str) -> Kind:
+    """The same for a cell under the header. There `10 m` is a number; above, it may be a name."""
+    kind = kind_of(cell)
+    return "number" if kind == "word" and len(cell) < 60 and _MEASURE.match(cell) else kind
 
 
 def rough_number(cell: str) -> float | None:

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lbfnn.tables.footers import FOOT_ROWS
 from lbfnn.tables.grid import Grid, Request
 from lbfnn.tables.layout import Layout, Row
 from lbfnn.tables.numbers import EXACT
 from lbfnn.tables.separators import NONE, SPACED_CELL, WHITESPACE, unclosed_quote
 from lbfnn.tables.spelling import SPACES
-from lbfnn.tables.trimming import FOOT_ROWS
 
 _BLOCK = 1 << 18
 _SAMPLE_CELLS = 20_000
