@@ -58,9 +58,10 @@ def test_rescaling_shifting_and_column_order_do_not_matter(variant, scale, shift
     shift = shift / 1e4 if auto else shift  # `auto` treats columns that are never negative apart
     moved = table.select((pl.col(name) + shift) * scale for name in order)
     found = answers(fit_y(moved, variant), moved) / scale - [shift, 0, shift]
+    gaps = found - answers(fit_y(table, variant), table)
     # `auto` draws random numbers for each column, so another order acts like another seed.
-    tolerance = 0.05 if auto and order != list("aby") else 0.02
-    assert found == pytest.approx(answers(fit_y(table, variant), table), abs=tolerance)
+    gap = np.sqrt(np.mean(gaps**2)) if auto and order != list("aby") else np.abs(gaps).max()
+    assert gap < 0.02
 
 
 def test_a_row_answers_the_same_alone_and_in_a_batch(variant):

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from lbfnn import fit
 from lbfnn.errors import InvalidInput, TooLarge
@@ -169,3 +170,15 @@ def test_large_answers_are_refused(variant):
     for query in (lambda: model.predict(line(), targets=["y"]), lambda: model.sample(n=51)):
         with pytest.raises(TooLarge):
             query()
+
+
+def test_a_long_query_is_answered_like_its_parts(variant):
+    model, rows = trained(plant, variant), plant().sample(13_000, with_replacement=True, seed=0)
+    rows = rows.with_columns(rows["site"].clone().scatter(range(0, 13_000, 3), None)).drop("heat")
+    options = {"include": ["std", "probabilities", "covariance"], "quantiles": [0.5]}
+    whole, tail = (model.predict(part, **options).to_frame() for part in (rows, rows.tail(99)))
+    assert_frame_equal(whole.tail(99), tail, rel_tol=1e-12)
+    if variant in ("auto", "elliptical"):
+        with pytest.raises(InvalidInput) as raised:
+            model.predict(rows.with_columns(rows["load"].clone().scatter(12_900, 1e308)))
+        assert (raised.value.row, raised.value.column) == (12_900, "load")

@@ -1,8 +1,9 @@
 """Conditional estimates of wanted columns, as arrays in the data's units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,11 +13,17 @@ from lbfnn.model.state import State
 from lbfnn.numerics.joint import correlations
 from lbfnn.numerics.marginals import CURVE_POINTS, MOST_MODES, Marginals
 from lbfnn.numerics.network import in_batches
+from lbfnn.numerics.scaling import count_unknown
+from lbfnn.numerics.threads import in_parallel
 from lbfnn.schemas.base import validated
 from lbfnn.schemas.queries import PredictOptions
 
 _NEED_DENSITY = ("modes", "covariance", "density")
-_BATCH_CELLS = 4_000_000
+_BATCH_ROWS = 6400  # few enough to stay in the cache from start to end
+
+T = TypeVar("T", "Estimate", "Estimation")
+Wanted = dict[str, np.ndarray | None]
+"""The rows that want each column, with None for all of them."""
 
 
 @dataclass(slots=True)
@@ -76,14 +83,40 @@ def check_cells(cells: int, limit: int | None) -> None:
 def estimate(
     state: State, given: Given, options: PredictOptions, max_cells: int | None
 ) -> Estimation:
-    space, x = state.space, given.x
-    wanted = _wanted(state, x, options.targets)
+    x, wanted = given.x, _wanted(state, given.x, options.targets)
     if not state.any_split:
         _check_fixed_split(state, given, wanted, options)
     if max_cells is not None:
         check_cells(len(x) * _cells_per_row(state, list(wanted), options), max_cells)
+    if len(x) <= _BATCH_ROWS:
+        return _estimate(state, x, wanted, options)
+
+    def batch(start: int) -> Estimation:
+        rows = slice(start, start + _BATCH_ROWS)
+        own = {name: None if mask is None else mask[rows] for name, mask in wanted.items()}
+        try:
+            return _estimate(state, x[rows], own, options)
+        except InvalidInput as error:
+            raise _too_far(state, x, start + (error.row or 0)) from None
+
+    parts = in_parallel(batch, range(0, len(x), _BATCH_ROWS))
+    columns = [_joined(own) for own in zip(*(part.columns for part in parts), strict=True)]
+    return replace(_joined(parts), columns=columns)
+
+
+def _joined(parts: Sequence[T]) -> T:
+    """The first part, with each of its arrays continued by the others'."""
+    names = [f.name for f in fields(parts[0]) if isinstance(getattr(parts[0], f.name), np.ndarray)]
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+    }
+    return replace(parts[0], **arrays)
+
+
+def _estimate(state: State, x: np.ndarray, wanted: Wanted, options: PredictOptions) -> Estimation:
+    space = state.space
     z, known = space.scaled(x)
-    columns, flags = _recall(state, z, known, list(wanted), options)
+    columns, flags = _recall(state, x, z, known, list(wanted), options.include)
     found = Estimation(options, [columns[name] for name in wanted], flags)
     whole = options.quantiles or "modes" in options.include or "density" in options.include
     for column in found.columns:
@@ -101,29 +134,21 @@ def estimate(
 
 def extrapolating(state: State, x: np.ndarray) -> np.ndarray:
     """The flag that each row would get if it wanted all that it lacks."""
-    z, known = state.space.scaled(x)
-    names = [
-        name for name, cells in zip(state.space.places, x.T, strict=True) if np.isnan(cells).any()
-    ]
-    return _recall(state, z, known, names, PredictOptions())[1]
+    return _estimate(state, x, _wanted(state, x, None), PredictOptions()).extrapolating
 
 
-def _wanted(state: State, x: np.ndarray, targets: list[str] | None) -> dict[str, np.ndarray | None]:
-    """The rows that want each column, with None for all of them."""
+def _wanted(state: State, x: np.ndarray, targets: list[str] | None) -> Wanted:
     if targets is not None:
         return dict.fromkeys(targets)
-    if len(x) == 1:
-        return {
-            name: None for name, v in zip(state.space.places, x[0].tolist(), strict=True) if v != v
-        }
-    lacking = np.ascontiguousarray(np.isnan(x).T)
-    pairs = zip(state.space.places, lacking, strict=True)
-    return {name: None if rows.all() else rows for name, rows in pairs if rows.any()}
+    counts = count_unknown(x).tolist()
+    return {
+        name: None if counts[place] == len(x) else np.isnan(x[:, place])
+        for name, place in state.space.places.items()
+        if counts[place]
+    }
 
 
-def _check_fixed_split(
-    state: State, given: Given, wanted: dict[str, np.ndarray | None], options: PredictOptions
-) -> None:
+def _check_fixed_split(state: State, given: Given, wanted: Wanted, options: PredictOptions) -> None:
     for extra in _NEED_DENSITY:
         if extra in options.include:
             state.joint(f"`{extra}`")
@@ -159,21 +184,23 @@ def _cells_per_row(state: State, names: list[str], options: PredictOptions) -> i
 
 
 def _recall(
-    state: State, z: np.ndarray, known: np.ndarray, names: list[str], options: PredictOptions
+    state: State,
+    x: np.ndarray,
+    z: np.ndarray,
+    known: np.ndarray,
+    names: list[str],
+    include: Sequence[str],
 ) -> tuple[dict[str, Estimate], np.ndarray]:
     """Each column's estimate but for its whole distribution, and the rows that extrapolate."""
-    space, layout, include = state.space, state.space.layout, options.include
+    space, layout = state.space, state.space.layout
     slots = sorted(space.slots_of(names))
-    numbers = [slot for slot in slots if slot < layout.numbers]
-    categories = slots[len(numbers) :]
-    few = len(z) * sum(map(layout.size, categories)) <= _BATCH_CELLS or "probabilities" in include
-    wanted = np.array(slots if few else numbers, np.int64)
+    numbers, wanted = [slot for slot in slots if slot < layout.numbers], np.array(slots, np.int64)
     recall = state.network.recall(z, wanted)
     moments, flags, broken = space.unscaled(recall, z, wanted, state.distance_limits[known])
     if broken >= 0:
-        raise _too_far(state, z, broken)
+        raise _too_far(state, x, broken)
     if state.support:
-        flags |= state.support.lacking(z, np.array(slots, np.int64))
+        flags |= state.support.lacking(z, wanted)
     spread, columns, at = "std" in include or "covariance" in include, {}, len(numbers)
     for place, slot in enumerate(numbers):
         name = space.names[slot]
@@ -181,23 +208,14 @@ def _recall(
             rows = np.isnan(z[:, slot])
             moments[:, place, rows] = space.logarithmic_moments(state.network, z[rows], name)
         columns[name] = Estimate(name, moments[0, place], moments[1, place] if spread else None)
-    for slot in categories:
+    for slot in slots[len(numbers) :]:
         name, chances = space.names[slot], recall.mean[:, at : (at := at + layout.size(slot))]
-        columns[name] = Estimate(
-            name, chances.argmax(axis=1) * 1.0 if few else _likeliest(state, z, slot)
-        )
+        columns[name] = Estimate(name, chances.argmax(axis=1).astype(float))
         columns[name].probabilities = chances if "probabilities" in include else None
     for name in space.constants.keys() & names:
         values = np.full(len(z), space.constants[name])
         columns[name] = Estimate(name, values, np.zeros(len(z)) if spread else None)
     return columns, flags
-
-
-def _likeliest(state: State, z: np.ndarray, slot: int) -> np.ndarray:
-    """A category's likeliest labels, without all rows' probabilities in memory at once."""
-    parts = np.array_split(z, len(z) * state.space.layout.size(slot) // _BATCH_CELLS + 1)
-    found = [state.network.recall(part, np.array([slot])).mean.argmax(axis=1) for part in parts]
-    return np.concatenate(found).astype(float)
 
 
 def _describe(
@@ -260,11 +278,12 @@ def check_finite(
     """Refuse the first row whose answer, in values: (N,), cannot be represented."""
     broken = ~np.isfinite(values) if wanted is None else ~np.isfinite(values) & wanted
     if broken.any():
-        raise _too_far(state, state.space.scaled(x)[0], int(broken.argmax()))
+        raise _too_far(state, x, int(broken.argmax()))
 
 
-def _too_far(state: State, z: np.ndarray, row: int) -> InvalidInput:
-    name = state.space.names[int(np.nan_to_num(np.abs(z[row])).argmax())]
+def _too_far(state: State, x: np.ndarray, row: int) -> InvalidInput:
+    z = state.space.scaled(x[row : row + 1])[0]
+    name = state.space.names[int(np.nan_to_num(np.abs(z[0])).argmax())]
     detail = (
         f"In row {row}, {name!r} is so far from the training data that the answer cannot be "
         "represented. Check its value and units."

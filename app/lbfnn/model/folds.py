@@ -1,5 +1,6 @@
 """Decides which rows are held out together."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from lbfnn.model.plan import one_group
 from lbfnn.schemas.training import Validation
 
 _FOLDS = 5
+_FIRST_LOOK = 1000  # rows, which settle most tables
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,8 @@ def make_folds(
 
 def _duplicates(frame: pl.DataFrame) -> np.ndarray:
     """Numbers equal rows alike, unless the columns have so few values that rows must repeat."""
-    combinations = 1
-    for column in frame:
-        combinations *= column.n_unique()
-        if combinations > len(frame):
+    for rows in (frame.head(_FIRST_LOOK), frame):
+        if math.prod(column.n_unique() for column in rows) > len(frame):
             return _group_numbers(frame)
     return np.arange(len(frame))
 

@@ -28,8 +28,8 @@ from lbfnn.schemas.tables import ReadOptions
 from lbfnn.schemas.training import Training, Validation, VariantName
 from lbfnn.tables import Codec, Source, Table, read_table
 
-_MEASURING_WORK = 2e10  # multiply-adds, which decide how many held-out rows are scored
-_MEASURED_ROWS = (1000, 10_000)
+_MEASURING_WORK = 2e9  # multiply-adds, which decide how many held-out rows are scored
+_MEASURED_ROWS = (1000, 5000)
 _EXAMPLES = 500
 _DISTANCE_ROWS = 2000
 _REFERENCE_ROWS = 512

@@ -13,7 +13,7 @@ from lbfnn.numerics.grnn_recall import Grnn
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import Layout
 from lbfnn.numerics.rbf import RbfMap
-from lbfnn.numerics.scaling import standardize, unscale
+from lbfnn.numerics.scaling import count_unknown, standardize, unscale
 from lbfnn.numerics.support import Support
 
 
@@ -36,6 +36,7 @@ def _warm_mixture() -> None:
     one, wanted = np.ones((1, 1)), np.zeros(1, np.int64)
     mixture = Mixture(one[0], one, one, (), np.zeros((1, 0), np.int64), np.zeros(0))
     mixture.recall(z, wanted)
+    count_unknown(z)
     unscale(z, z, z[:, 0], z, wanted, np.ones((6, 1)), z[:, 0])
     Grnn(mixture).recall(z, wanted)
     Support(np.ones((2, 1)), np.zeros((1, 1), np.int64)).lacking(z, wanted)

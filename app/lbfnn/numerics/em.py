@@ -14,6 +14,8 @@ from lbfnn.numerics.network import Layout
 from lbfnn.numerics.threads import in_parallel
 
 _LEAST_MASS = 1e-10
+_SAMPLE = 2048
+_TRIES = 5
 _SPARSE = 0.6  # the share of gaps from which a column needs a better start
 
 
@@ -36,38 +38,57 @@ class Recipe:
     """Each width is also drawn toward the components' mean width, as if by this many rows."""
 
 
-def start(
+def start(z: np.ndarray, recipe: Recipe, size: int, rng: np.random.Generator) -> Mixture:
+    """The best of a few runs of k-means on a sample. In a long table, EM then rehearses on it."""
+    numbers = recipe.layout.numbers
+    count = max(_SAMPLE, 64 * size, 3 * numbers * size)
+    sample, sparse = _sample(z, recipe, count, rng)
+    first = _clustered(sample, recipe, size, rng, 1.0, _TRIES if size > 1 else 1)
+    if not sparse and len(z) < 4 * count:
+        return first
+    cautious = replace(recipe, pooled_rows=recipe.pooled_rows + 1)
+    return improve(first, sample, cautious, rounds=6, tolerance=1e-2)[0]
+
+
+def quick_start(
+    z: np.ndarray, recipe: Recipe, size: int, rng: np.random.Generator, stretch: np.ndarray
+) -> Mixture:
+    """One run of k-means on a sample, with the numbers scaled by `stretch` for it."""
+    sample, sparse = _sample(z, recipe, max(_SAMPLE, 64 * size), rng)
+    first = _clustered(sample, recipe, size, rng, stretch, 1)
+    return improve(first, sample, recipe, rounds=3)[0] if sparse else first
+
+
+def _sample(
+    z: np.ndarray, recipe: Recipe, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, bool]:
+    """Up to `count` rows, and whether their gaps were filled because few rows know some column.
+
+    EM hardly moves such a column, so it must start from how the columns go together. The fills are
+    draws from one Gaussian, fitted to the rows that know it.
+    """
+    sample = z[rng.choice(len(z), min(count, len(z)), replace=False)]
+    knowing = ~np.isnan(z[:, np.isnan(sample).mean(axis=0) > _SPARSE])
+    if not knowing.any():
+        return sample, False
+    rows = [rng.permutation(np.flatnonzero(known))[: count // 4] for known in knowing.T]
+    rich, plain = z[np.unique(np.concatenate(rows))], replace(recipe, shape="elliptical")
+    guide = improve(_clustered(rich, plain, 1, rng, 1.0, 1), rich, plain, rounds=60, tolerance=1e-4)
+    return complete(guide[0], sample, rng), True
+
+
+def _clustered(
     z: np.ndarray,
     recipe: Recipe,
     size: int,
     rng: np.random.Generator,
-    stretch: np.ndarray | float = 1.0,
-) -> Mixture:
-    """Components at the k-means centres of a sample, with numbers scaled by `stretch` for it.
-
-    EM hardly moves a column that few rows know, so such a table is first completed by draws from
-    one Gaussian, and the components start from how the columns go together there.
-    """
-    order, count = rng.permutation(len(z)), max(2048, 64 * size)
-    sample = z[order[:count]]
-    sparse = np.isnan(sample).mean(axis=0) > _SPARSE
-    knowing = ~np.isnan(z[:, sparse])
-    if not knowing.any():
-        return _clustered(sample, recipe, size, rng, stretch)
-    rich = z[np.unique(np.concatenate([order[rows[order]][: count // 4] for rows in knowing.T]))]
-    whole = replace(recipe, shape="elliptical", pooled_rows=0.0)
-    guide = improve(_clustered(rich, whole, 1, rng, 1.0), rich, whole, rounds=60, tolerance=1e-4)[0]
-    sample = complete(guide, sample, rng)
-    return improve(_clustered(sample, recipe, size, rng, stretch), sample, recipe, rounds=3)[0]
-
-
-def _clustered(
-    z: np.ndarray, recipe: Recipe, size: int, rng: np.random.Generator, stretch: np.ndarray | float
+    stretch: np.ndarray | float,
+    tries: int,
 ) -> Mixture:
     numbers, levels = recipe.layout
     points = as_points(z, recipe.layout)
     points[:, :numbers] *= stretch
-    centers, owners = kmeans(points, size, rng)
+    centers, owners = kmeans(points, size, rng, tries=tries)
     variances = ((points - centers[owners])[:, :numbers] ** 2).mean(axis=0) / stretch**2
     variances = variances + np.maximum(recipe.floor, 1e-4 * points[:, :numbers].var(axis=0))
     if recipe.shape == "radial":

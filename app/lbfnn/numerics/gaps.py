@@ -22,5 +22,5 @@ def small_mixture(
     size = int(np.clip(len(z) // (_ROWS_PER_COLUMN * (layout.width + 1)), 1, _MOST_COMPONENTS))
     variances = np.maximum(variances, 1e-280)
     recipe = em.Recipe(layout, 1e-3 * variances, pooled_rows=layout.numbers + 1)
-    first = em.start(z, recipe, size, rng, 1 / np.sqrt(variances))
+    first = em.quick_start(z, recipe, size, rng, 1 / np.sqrt(variances))
     return em.improve(first, z, recipe, rounds=30, tolerance=3e-3, on_round=tick)[0]

@@ -6,16 +6,20 @@ from lbfnn.numerics.compiling import kernel
 from lbfnn.numerics.elementary import by_column, scratch
 from lbfnn.numerics.lanes import LANES, load, minimum, splat, store, total, where_less
 from lbfnn.numerics.network import Layout
+from lbfnn.numerics.threads import in_parallel
 
 _MOST_LABELS = 32
 
 
 def kmeans(
-    points: np.ndarray, size: int, rng: np.random.Generator, rounds: int = 10
+    points: np.ndarray, size: int, rng: np.random.Generator, rounds: int = 10, tries: int = 1
 ) -> tuple[np.ndarray, np.ndarray]:
     """points: (N, D) with no NaN -> centres (size, D), and each point's nearest centre (N,)."""
-    draws = rng.random((size, 2 + int(np.log(size))))
-    return _kmeans(np.ascontiguousarray(points), by_column(points), draws, rounds)
+    rows, columns = np.ascontiguousarray(points), by_column(points)
+    draws = rng.random((tries, size, 2 + int(np.log(size))))
+    runs = in_parallel(lambda own: _kmeans(rows, columns, own, rounds), draws)
+    least = min(remaining for _, _, remaining in runs)
+    return next(run for run in runs if run[2] <= least * (1 + 1e-9))[:2]
 
 
 def as_points(z: np.ndarray, layout: Layout) -> np.ndarray:
@@ -79,7 +83,7 @@ def _seed(
 @kernel
 def _kmeans(
     points: np.ndarray, columns: np.ndarray, draws: np.ndarray, rounds: int
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, float]:
     nearest = scratch(2 * columns.shape[1]).reshape(2, columns.shape[1])
     centers, before = _seed(points, columns, draws, nearest), np.inf
     for _ in range(rounds):
@@ -97,4 +101,4 @@ def _kmeans(
         if remaining >= before * (1 - 1e-6):
             break
         before = remaining
-    return centers, nearest[1, : len(points)].astype(np.int64)
+    return centers, nearest[1, : len(points)].astype(np.int64), before

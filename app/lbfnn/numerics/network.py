@@ -118,7 +118,8 @@ def only(z: np.ndarray, columns: Iterable[int]) -> np.ndarray:
 
 def in_batches(network: Network, count: int, function: Callable[[slice], T]) -> list[T]:
     """`function` of `count` rows, so few at a time that all their components fit in the cache."""
-    size = 32 * math.ceil(2e5 / network.cost)
+    mixture = getattr(network, "mixture", None)
+    size = 32 * min(math.ceil(5000 / len(mixture.weights)) if mixture else 64, 64)
     return in_parallel(function, [slice(at, at + size) for at in range(0, max(count, 1), size)])
 
 

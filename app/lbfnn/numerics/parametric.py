@@ -9,6 +9,7 @@ import numpy as np
 from lbfnn.numerics import em
 from lbfnn.numerics.mixture import Mixture
 from lbfnn.numerics.network import LARGE, Task, Trained
+from lbfnn.numerics.scaling import column_statistics
 from lbfnn.numerics.scoring import conditional_loss
 from lbfnn.numerics.threads import in_parallel
 from lbfnn.schemas.training import EllipticalParams, RadialParams
@@ -18,6 +19,7 @@ _PATIENCE = 3  # sizes in a row that may fail to improve before the search ends
 _SHRINKAGES = (1e-2, 1e-3, 1e-4, 1e-6)
 _MOST_SHRINKAGE = 1e-1
 _LEAST_SHRINKAGE = 1e-10  # keeps covariances invertible where `regularization` is 0
+_STARTS = 2
 _SCORED_ROWS = 2000
 
 
@@ -59,8 +61,8 @@ class _Trainer:
         best = max(likelihood for _, likelihood in runs)
         return next(run for run in runs if run[1] >= best - 1e-6 * len(z))
 
-    def held_out(self, size: int, starts: int = 1) -> list[Mixture]:
-        return in_parallel(lambda fold: self.fit(size, fold, starts)[0], self.measured)
+    def held_out(self, size: int) -> list[Mixture]:
+        return in_parallel(lambda fold: self.fit(size, fold)[0], self.measured)
 
     def fold(self, fold: int) -> np.ndarray:
         return self.z[self.folds == fold][: _SCORED_ROWS // len(self.measured)]
@@ -90,7 +92,7 @@ class _Trainer:
 
 
 def _train(task: Task, params: EllipticalParams, shape: Literal["elliptical", "radial"]) -> Trained:
-    variances = np.nanvar(task.z[:, : task.layout.numbers], axis=0)
+    variances = column_statistics(task.z)[3, : task.layout.numbers] ** 2
 
     def trainer(rows: np.ndarray | slice, shrinkage: float, done: float, stage: str) -> _Trainer:
         floor = max(shrinkage, _LEAST_SHRINKAGE) * variances
@@ -102,13 +104,12 @@ def _train(task: Task, params: EllipticalParams, shape: Literal["elliptical", "r
     size, shrinkage = _choose(
         params, lambda shrinkage, done: trainer(sample, shrinkage, done, "choosing the size")
     )
-    starts = 3 if len(task.z) < LARGE else 1
-    held_out = trainer(slice(None), shrinkage, 0.6, "cross-validating").held_out(size, starts)
+    held_out = trainer(slice(None), shrinkage, 0.6, "cross-validating").held_out(size)
     last = trainer(slice(None), shrinkage, 0.85, "training")
     if len(held_out) == 1 and len(held_out[0].weights) == size:
         network = em.improve(held_out[0], task.z, last.recipe, on_round=last.tick)[0]
     else:
-        network = last.fit(size, starts=starts)[0]
+        network = last.fit(size, starts=_STARTS)[0]
     return Trained(network, tuple(held_out), {"components": size, "regularization": shrinkage})
 
 

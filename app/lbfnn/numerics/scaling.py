@@ -26,6 +26,15 @@ def column_statistics(x: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def count_unknown(x: np.ndarray) -> np.ndarray:
+    counts = np.zeros(x.shape[1], np.int64)
+    for row in range(len(x)):
+        for j in range(x.shape[1]):
+            counts[j] += np.isnan(x[row, j])
+    return counts
+
+
+@kernel
 def standardize(
     x: np.ndarray, sources: np.ndarray, table: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -33,14 +42,16 @@ def standardize(
 
     Also counts each row's known cells in z. The count is -1 where x leaves [lower, upper].
     """
-    z, known = np.empty((len(x), len(sources))), np.zeros(len(x), np.int64)
+    z, known = np.empty((len(x), len(sources))), np.empty(len(x), np.int64)
     for row in range(len(x)):
-        for slot, j in enumerate(sources):
+        count, outside = 0, False
+        for slot in range(len(sources)):
+            j = np.uint64(sources[slot])
             z[row, slot] = (x[row, j] - table[0, j]) / table[1, j]
-            known[row] += not np.isnan(x[row, j])
-        for j in range(x.shape[1]):
-            if x[row, j] < table[2, j] or x[row, j] > table[3, j]:
-                known[row] = -1
+            count += not np.isnan(x[row, j])
+        for column in range(x.shape[1]):
+            outside |= (x[row, column] < table[2, column]) | (x[row, column] > table[3, column])
+        known[row] = -1 if outside else count
     return z, known
 
 

@@ -19,6 +19,7 @@ from lbfnn.tables.records import invalid_row
 from lbfnn.tables.scale import as_cells, as_floats, from_floats, is_boolean, stored_type
 
 _MAX = sys.float_info.max
+_BLOCK = 8192
 _EPOCH = datetime(1970, 1, 1)
 _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
 
@@ -46,17 +47,14 @@ class Codec:
 
     def from_frame(self, frame: pl.DataFrame, skip: Collection[str] = ()) -> np.ndarray:
         """A frame in stored types -> (rows, modelled). Absent and skipped columns are NaN."""
-        matrix = np.full((frame.height, len(self._places)), nan)
-        for column in frame:
-            if column.name in self._places and column.name not in skip:
-                matrix[:, self._places[column.name]] = self._floats(column, range(frame.height))
-        return matrix
+        used = (c for c in frame if c.name in self._places and c.name not in skip)
+        return self._matrix(frame.height, {c.name: self._floats(c, range(len(c))) for c in used})
 
     def from_plain_frame(
         self, frame: pl.DataFrame, skip: Collection[str] = ()
     ) -> tuple[np.ndarray, list[str]] | None:
         """As `from_rows`, for a frame of numbers and known labels. None if it needs the reader."""
-        matrix, ignored = np.full((frame.height, len(self._places)), nan), []
+        columns, ignored = {}, []
         for column in frame.get_columns():
             name, dtype = column.name, column.dtype
             if name not in self._places and name in self._specs:
@@ -64,15 +62,26 @@ class Codec:
             elif name in self._places and name in skip:
                 continue
             elif name in self._plain and (dtype == pl.Float64 or dtype == pl.Int64):
-                matrix[:, self._plain[name]] = column.to_numpy()
+                columns[name] = column.to_numpy()
+                if np.isinf(columns[name]).any():
+                    return None
             elif name in self._enums and dtype == pl.String:
                 codes = column.cast(self._enums[name], strict=False).to_physical()
                 if codes.null_count() > column.null_count():
                     return None
-                matrix[:, self._places[name]] = codes.to_numpy()
+                columns[name] = codes.to_numpy()
             else:
                 return None
-        return None if np.isinf(matrix).any() else (matrix, ignored)
+        return self._matrix(frame.height, columns), ignored
+
+    def _matrix(self, rows: int, columns: dict[str, np.ndarray]) -> np.ndarray:
+        """Filled in blocks, since a whole column at a time would leave the cache at each."""
+        matrix = np.empty((rows, len(self._places)))
+        for start in range(0, rows, _BLOCK):
+            block = slice(start, start + _BLOCK)
+            for name, place in self._places.items():
+                matrix[block, place] = columns[name][block] if name in columns else nan
+        return matrix
 
     @cached_property
     def _enums(self) -> dict[str, pl.Enum]:

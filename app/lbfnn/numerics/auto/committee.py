@@ -86,7 +86,7 @@ def _fit(
     z: np.ndarray, recipe: em.Recipe, size: int, effort: Effort, rng: np.random.Generator
 ) -> _Member:
     stretch = np.exp(rng.normal(0, _STRETCH, recipe.layout.numbers))
-    first = em.start(z, recipe, min(size, len(z)), rng, stretch)
+    first = em.quick_start(z, recipe, min(size, len(z)), rng, stretch)
     return _Member(em.improve(first, z, recipe, rounds=effort.rounds, tolerance=3e-3)[0], recipe)
 
 
