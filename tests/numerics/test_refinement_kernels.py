@@ -56,9 +56,8 @@ def test_the_block_likelihood_and_its_gradient():
         )
 
     gradient, lanes = np.zeros(9), [np.moveaxis(a, 0, -1).copy() for a in (u, y)]
-    assert block_loss(np.exp(logs), 2, *lanes, np.empty((4, 7, 7, LANES)), gradient) == pytest.approx(
-        plain(logs)
-    )
+    found = block_loss(np.exp(logs), 2, *lanes, np.empty((4, 7, 7, LANES)), gradient)
+    assert found == pytest.approx(plain(logs))
     assert gradient == pytest.approx(approx_fprime(logs, plain, 1e-6), abs=1e-3)
 
 

@@ -13,6 +13,7 @@ from lbfnn.numerics.inversion import invert
 from lbfnn.numerics.lanes import LANES, Lanes, load, maximum, minimum, splat, sqrt, store
 from lbfnn.numerics.tiles import Chunk, Tiles
 
+# Indices are cast to np.uint64 in inner loops, which spares numba's test for negative ones.
 _EACH = -1  # in place of a component: a lane for each of them
 
 
@@ -103,8 +104,8 @@ def _entry(array: np.ndarray, i: int, j: int, k: int) -> Lanes:
 @inline
 def _offset(tiles: Tiles, tile: int, chunk: Chunk, i: int, row: int, k: int) -> Lanes:
     """x - Qx, in the i-th known number."""
-    j = np.uint64(chunk.order[np.uint64(i)])
-    x = splat(chunk.z[j, np.uint64(row)]) if k == _EACH else load(chunk.z, (j, row))
+    j = chunk.order[np.uint64(i)]
+    x = splat(chunk.z[np.uint64(j), np.uint64(row)]) if k == _EACH else load(chunk.z, (j, row))
     return x - _entry(tiles.centers, tile, j, k)
 
 

@@ -32,7 +32,8 @@ def draw(
     rows = _draw_within(_Conditional(mixture, row, ranges), ranges, n, rng)
     for column in refined:
         if column in maps:
-            rows[:, column] = np.interp(rows[:, column], *maps[column])
+            plain, own = maps[column]
+            rows[:, column] = np.interp(rows[:, column], plain, own)
         else:
             chances = network.recall(row[None].copy(), np.array([column])).mean
             rows[:, column] = _pick(chances, np.zeros(n, np.int64), rng)

@@ -118,7 +118,7 @@ class _Probe:
         self.layout, self.rows = task.layout, rows
         self.columns = scored_columns(task.layout)
         self.halves = [thinned(z, task.layout.width // 2, rng) for z in rows]
-        self.answers: list[list[tuple[np.ndarray, np.ndarray]]] = []  # by size and question
+        self.answers: list[list[tuple[np.ndarray, ...]]] = []  # by size and question
         self.scores: dict[range, float] = {}
 
     def best_run(self, by_fold: list[list[Mixture]]) -> range:
@@ -134,7 +134,7 @@ class _Probe:
             self.scores[range(start, stop)] = self._score(self.answers[start:stop])
         return min(self.scores, key=self.scores.__getitem__)
 
-    def _ask(self, mixture: Mixture, fold: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _ask(self, mixture: Mixture, fold: int) -> list[tuple[np.ndarray, ...]]:
         """For each column: errors from all the other cells, with densities; then from half."""
         z, half = self.rows[fold], self.halves[fold]
         whole, found = mixture.log_density(z), []
@@ -152,7 +152,7 @@ class _Probe:
             found.append((errors(means[hidden], z[hidden, column], category), np.ones(1)))
         return found
 
-    def _score(self, run: list[list[tuple[np.ndarray, np.ndarray]]]) -> float:
+    def _score(self, run: list[list[tuple[np.ndarray, ...]]]) -> float:
         scores = []
         for question in zip(*run, strict=True):
             misses, density = (np.mean(part, axis=0) for part in zip(*question, strict=True))
