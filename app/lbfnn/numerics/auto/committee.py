@@ -137,7 +137,7 @@ class _Probe:
     def _ask(self, mixture: Mixture, fold: int) -> list[tuple[np.ndarray, ...]]:
         """For each column: errors from all the other cells, with densities; then from half."""
         z, half = self.rows[fold], self.halves[fold]
-        whole, found = mixture.log_density(z), []
+        whole, found = mixture.log_density(z), list[tuple[np.ndarray, ...]]()
         everything = mixture.recall(half, np.array(self.columns)).mean
         ends = np.cumsum([self.layout.size(column) for column in self.columns])
         for column, means in zip(
