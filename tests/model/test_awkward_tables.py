@@ -143,3 +143,9 @@ def test_a_wrong_parameter_is_explained(params, detail):
     with pytest.raises(InvalidInput) as raised:
         fit(line(), variant="grnn", params=params)
     assert raised.value.detail.startswith(detail)
+
+
+def test_a_totals_row_is_not_scored():
+    table = line().select(pl.format("run {}", pl.int_range(200)).alias("id"), "x", "y")
+    file = (table.write_csv() + f"Total,{table['x'].sum()},{table['y'].sum()}\n").encode()
+    assert fit(file, variant="elliptical").evaluate(file).metrics["y"].rows == 200

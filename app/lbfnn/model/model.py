@@ -88,7 +88,8 @@ class Model:
         """
         state, space = self.state, self.state.space
         wanted = self._modelled(checked_options(targets, (), (), ()).targets)
-        asked = Given.read(space, rows)
+        is_file = isinstance(rows, str | bytes | PathLike)
+        asked = Given.read(space, self.read(rows, skip_totals=True) if is_file else rows)
         check_cells(asked.x.size, self.max_cells)
         present = [n for n, place in space.places.items() if not np.isnan(asked.x[:, place]).all()]
         if not state.any_split:

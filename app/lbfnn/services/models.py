@@ -104,13 +104,14 @@ def read_query(
     *,
     ignore: Collection[str] = (),
     options: ReadOptions | None = None,
+    skip_totals: bool = False,
 ) -> pl.DataFrame:
     """What `model.read` gives, but read in a child process."""
     ignore = {*ignore, *(column.name for column in model.description.left_out)}
     with rt.scratch() as folder:
         arrow = folder / "query.arrow"
         columns, reading = model.dataset_columns, model.reading
-        rt.reader.run("read_query", file, arrow, columns, reading, options, ignore)
+        rt.reader.run("read_query", file, arrow, columns, reading, options, ignore, skip_totals)
         return pl.read_ipc(arrow)
 
 

@@ -44,7 +44,16 @@ def read_query(
     reading: Reading,
     options: ReadOptions | None,
     ignore: set[str],
+    skip_totals: bool = False,
 ) -> None:
     limits = _limits(settings)
-    frame = tables.read_query(file, columns, reading, options=options, ignore=ignore, limits=limits)
+    frame = tables.read_query(
+        file,
+        columns,
+        reading,
+        options=options,
+        ignore=ignore,
+        limits=limits,
+        skip_totals=skip_totals,
+    )
     frame.write_ipc(arrow, compression="uncompressed")

@@ -39,11 +39,12 @@ async def read_question(
     request = await _request(call)
     if request is not None:
         return _from_request(request, schema, options, reading)
-    targets = [] if schema is EvaluateOptions else options.get("targets", [])
+    scoring = schema is EvaluateOptions
+    targets = [] if scoring else options.get("targets", [])
     modelled = {column.name for column in model.columns}
     ignore = [*targets, *(name for name in options.get("keep", []) if name not in modelled)]
     validated(schema, options)  # before the file is sent
-    return await _from_file(call, model, ignore, reading), options
+    return await _from_file(call, model, ignore, reading, scoring), options
 
 
 async def _request(call: Call) -> dict[str, Any] | None:
@@ -66,12 +67,18 @@ async def _request(call: Call) -> dict[str, Any] | None:
 
 
 async def _from_file(
-    call: Call, model: Model, ignore: list[str], reading: dict[str, Any]
+    call: Call, model: Model, ignore: list[str], reading: dict[str, Any], skip_totals: bool
 ) -> pl.DataFrame:
     options = validated(ReadOptions, reading)
     async with receive_upload(call) as upload:
         return await run_in_threadpool(
-            models.read_query, call.runtime, model, upload.path, ignore=ignore, options=options
+            models.read_query,
+            call.runtime,
+            model,
+            upload.path,
+            ignore=ignore,
+            options=options,
+            skip_totals=skip_totals,
         )
 
 
