@@ -94,7 +94,7 @@ class LBFNNRegressor(RegressorMixin, _Estimator):
 
     def predict_quantiles(self, X: Any, quantiles: Sequence[float]) -> np.ndarray:
         """Conditional quantiles, in the shape of `y` with one more axis for `quantiles`."""
-        levels = [float(level) for level in quantiles]
+        levels = [float(level) for level in np.atleast_1d(quantiles)]
         table, targets = self._ask(X, quantiles=levels).to_frame(), self.model_.targets
         columns = [[f"{name}:q{level}" for name in targets] for level in levels]
         return np.stack([self._shaped(table[names]) for names in columns], axis=-1)

@@ -121,6 +121,22 @@ def test_the_first_key_closes_the_server_for_good(storage, running):
         problem(server.http.get("/v1/models", headers=headers), 401)
 
 
+def test_a_key_from_another_database_is_noticed(sqlite_server, tmp_path):
+    assert "There is no" in lbfnn("keys", "list", data_dir=tmp_path / "typo").stderr
+    created = lbfnn("keys", "create", data_dir=tmp_path / "typo")
+    assert "a new database" in created.stderr
+    refused = sqlite_server.http.get("/v1/models", headers=bearer(created.stdout.strip()))
+    problem(refused, 401, "invalid_key")
+
+
+def test_a_key_is_revoked_by_its_secret_which_is_not_logged(tmp_path, running):
+    server = running(Server("--no-worker", data_dir=tmp_path / "data"))
+    secret = server.call("POST", "/v1/keys", 201, json={"scope": "admin"})["key"]
+    assert server.call("DELETE", f"/v1/keys/{secret}", headers=bearer(secret))["revoked_at"]
+    until(lambda: "/v1/keys/..." in server.log())
+    assert secret not in server.log()
+
+
 def test_cors_lets_in_the_listed_origins_alone(anyone, sqlite_server):
     def preflight(client, origin):
         headers = {

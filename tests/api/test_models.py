@@ -44,8 +44,19 @@ def test_deleting_is_explicit_and_numbers_are_never_reused(server, local_model):
     answering(server, second)
     server.call("DELETE", f"/v1/models/{second}", 204)
     problem(server.http.post(f"/v1/models/{second}/predict", json={"rows": []}), 404)
+    problem(server.http.delete(f"/v1/models/{name}?all=true"), 409, "model_aliased")
+    server.call("DELETE", f"/v1/models/{name}/aliases/stable", 204)
     server.call("DELETE", f"/v1/models/{name}?all=true", 204)
     assert imported(server, local_model, name) == f"{name}@3"
+
+
+def test_a_repeat_does_not_report_what_was_deleted(server, local_model):
+    for path, content in (("datasets", csv(mixes())), ("models", local_model.to_bytes())):
+        name = fresh_name()
+        request = {"content": content, "headers": {"Idempotency-Key": name}}
+        stored = server.http.post(f"/v1/{path}?name={name}", **request)
+        server.call("DELETE", stored.headers["Location"], 204)
+        problem(server.http.post(f"/v1/{path}?name={name}", **request), 409, "deleted_since")
 
 
 def test_an_export_answers_the_same_elsewhere(server, tmp_path):

@@ -35,6 +35,7 @@ def test_no_server_answers_from_a_stale_model(pair):
     assert answering(second, "line") == "line@1"
     until(lambda: answering(first, "line") == "line@1", SOON)
 
+    first.call("DELETE", "/v1/models/line/aliases/production", 204)
     first.call("DELETE", "/v1/models/line?all=true", 204)
     problem(ask(first, "line"), 404, "model_not_found")
     until(lambda: ask(second, "line@1").status_code == 404, SOON)

@@ -121,3 +121,9 @@ def test_names_and_labels_stay_text(run, placed, monkeypatch, terminal):
 def test_mistakes(run, model, arguments, code, said):
     ended = run("predict", model, *arguments, code=code)
     assert (ended.out, said in ended.err) == ("", True), ended.err
+
+
+def test_the_answer_never_replaces_the_question(run, model):
+    Path("own.csv").write_text("cement\n300\n")
+    run("predict", model, "own.csv", "--target", "strength", "-o", "./own.csv", code=2)
+    assert Path("own.csv").read_text() == "cement\n300\n"

@@ -115,6 +115,13 @@ def test_rows_that_lack_everything_or_nothing(pair, query, rows):
     assert_same_answer(remote, local)
 
 
+def test_a_pandas_index_named_like_a_column_is_known(pair):
+    rows = varied(3).to_pandas()
+    expected = pair[0].predict(rows, targets=["strength"]).to_dict()["predictions"]
+    found = pair[1].predict(rows.set_index("water"), targets=["strength"]).to_dict()
+    assert found["predictions"] == expected
+
+
 def test_samples_agree(pair):
     given = {"plant": "north", "strength": {"min": 45}, "water": Range(max=190)}
     local, remote = (model.sample(given, n=5, seed=3) for model in pair)

@@ -149,3 +149,12 @@ def test_a_totals_row_is_not_scored():
     table = line().select(pl.format("run {}", pl.int_range(200)).alias("id"), "x", "y")
     file = (table.write_csv() + f"Total,{table['x'].sum()},{table['y'].sum()}\n").encode()
     assert fit(file, variant="elliptical").evaluate(file).metrics["y"].rows == 200
+
+
+def test_growth_is_not_carried_to_a_corner_without_rows():
+    x = np.random.default_rng(0).dirichlet(np.ones(4), 500)[:, :3]  # never all large at once
+    counts = np.random.default_rng(1).poisson(np.exp(8 * x.sum(axis=1) - 5) * (x[:, 0] > 0.1))
+    model = fit(pl.DataFrame(x, list("abc")).with_columns(y=counts), targets=["y"])
+    answer = model.predict([{"a": 0.7, "b": 0.7, "c": 0.7}])
+    assert answer.extrapolating == [True]
+    assert answer.predictions[0]["y"] < 3 * counts.max()

@@ -181,6 +181,13 @@ def test_frames_in_give_frames_out():
     assert answer.predictions["heat"].tolist() == pytest.approx([50, 40], abs=1)
 
 
+def test_a_pandas_index_named_like_a_column_is_known():
+    model, asked = trained(plant, "elliptical"), plant().head(3).to_pandas()
+    frames = (asked, asked.set_index("load"))
+    plain, indexed = (model.predict(f, targets=["heat"]).predictions["heat"] for f in frames)
+    assert indexed.tolist() == plain.tolist()
+
+
 def test_the_flat_table():
     answer = trained(plant, "elliptical").predict(
         plant().head(3).with_row_index("ticket"),

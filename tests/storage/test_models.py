@@ -73,6 +73,7 @@ def test_changes_reach_another_replica_by_themselves(rt, settings, store):
         keys.revoke(rt, key.id)
         until(lambda: other.catalog.peek_key(key.key) is None, 2)
         assert other.catalog.ever_had_keys
+        models.delete_alias(rt, "shared", "production")
         models.delete(rt, "shared", all=True)
         until(lambda: other.models.nbytes == 0, 2)
         with pytest.raises(NotFound):

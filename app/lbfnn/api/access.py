@@ -10,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 
 from lbfnn.errors import Forbidden, Unauthorized
-from lbfnn.schemas.keys import SCOPES, Scope
+from lbfnn.schemas.keys import SCOPES, SECRET_PREFIX, Scope
 from lbfnn.services.runtime import Runtime
 
 Authorize = Callable[[Request, Scope], Awaitable[bool] | bool]
@@ -38,9 +38,10 @@ class Guard:
         if self._access == "open":
             return
         keyless = self._access == "local" and not self._catalog.ever_had_keys
-        if keyless and not self._foreign(request):
-            return
         secret, catalog = _bearer(request), self._catalog
+        # One of our keys, sent to a server that has none, was made in another database.
+        if keyless and not secret.startswith(SECRET_PREFIX) and not self._foreign(request):
+            return
         key = secret and (catalog.peek_key(secret) or await to_thread(catalog.find_key, secret))
         if not key:
             raise self._refusal(request, keyless)
@@ -64,7 +65,7 @@ class Guard:
         return "comes from a foreign Origin"
 
     def _refusal(self, request: Request, keyless: bool) -> Exception:
-        if keyless:
+        if keyless and self._foreign(request):
             detail = (
                 f"Until a key exists only local requests are served, and this one "
                 f"{self._foreign(request)}. Make a key with `lbfnn keys create`, and send it."

@@ -82,6 +82,7 @@ def run(arguments: list[str]) -> None:
 
 def _fail(error: LbfnnError, as_json: bool) -> None:
     fields = {name: getattr(error, name) for name in ("code", "detail", "column", "row", "line")}
+    hint = " Here, set LBFNN_KEY." if isinstance(error, errors.Unauthorized) else ""
     known = {name: value for name, value in fields.items() if value is not None}
-    typer.echo(json.dumps(known) if as_json else f"Error: {plain(error.detail)}", err=True)
+    typer.echo(json.dumps(known) if as_json else f"Error: {plain(error.detail)}{hint}", err=True)
     sys.exit(1 if error.code == "invalid_setting" else EXIT_CODES.get(type(error), 1))

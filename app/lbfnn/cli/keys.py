@@ -34,7 +34,7 @@ def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Show every key, newest first, without its secret."""
     from lbfnn.services import keys
 
-    found = keys.every(opened(data_dir))
+    found = keys.every(opened(data_dir, may_be_new=False))
     if as_json:
         typer.echo(json.dumps([key.model_dump(mode="json") for key in found]))
         return
@@ -45,9 +45,10 @@ def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
 
 @app.command()
 def revoke(
-    id: Annotated[str, typer.Argument(help="The id that `list` shows.")], data_dir: DataDir = None
+    id: Annotated[str, typer.Argument(help="The id that `list` shows, or the key itself.")],
+    data_dir: DataDir = None,
 ) -> None:
     """End a key. Every server refuses it within a second."""
     from lbfnn.services import keys
 
-    typer.echo(f"Key {keys.revoke(opened(data_dir), id).id} is revoked.")
+    typer.echo(f"Key {keys.revoke(opened(data_dir, may_be_new=False), id).id} is revoked.")

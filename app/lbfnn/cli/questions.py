@@ -112,7 +112,7 @@ def evaluate(
 ) -> None:
     """Measure a model on rows whose true values are known."""
     opened = open_model(model, url)
-    rows, reading = _from_file(opened, file, read, ignore=[])
+    rows, reading = _from_file(opened, file, read, ignore=[], skip_totals=True)
     found = opened.evaluate(rows, targets=target or None, **reading)
     show.result(found, as_json, lambda _: show.metrics(found.metrics))
 
@@ -140,6 +140,8 @@ def _ask(
     options = {name: value for name, value in options.items() if value}
     rows: Any
     if len(entries) == 1 and ("=" not in entries[0] or os.path.isfile(entries[0])):  # noqa: PTH113
+        if output and output.exists() and Path(entries[0]).exists() and output.samefile(entries[0]):
+            raise typer.BadParameter("--output would replace the file that is asked about.")
         modelled = {column.name for column in model.columns}
         foreign = [name for name in options.get("keep", ()) if name not in modelled]
         rows, reading = _from_file(model, entries[0], read, [*options.get("targets", ()), *foreign])
@@ -152,7 +154,7 @@ def _ask(
 
 
 def _from_file(
-    model: Any, file: str, read: list[str] | None, ignore: list[str]
+    model: Any, file: str, read: list[str] | None, ignore: list[str], skip_totals: bool = False
 ) -> tuple[Any, dict[str, Any]]:
     """A query's rows, and what else a remote model needs to read them."""
     if is_remote(model):
@@ -161,7 +163,7 @@ def _from_file(
     from lbfnn.schemas.tables import ReadOptions
 
     options = validated(ReadOptions, reading_of(read))
-    return model.read(table_of(file), ignore=ignore, options=options), {}
+    return model.read(table_of(file), ignore=ignore, options=options, skip_totals=skip_totals), {}
 
 
 def _answer(

@@ -108,9 +108,13 @@ def configured(**options: Any) -> "Settings":
     return settings
 
 
-def opened(data_dir: Path | None) -> "Store":
+def opened(data_dir: Path | None, *, may_be_new: bool = True) -> "Store":
     from lbfnn.services.store import Store
 
     store = Store(configured(data_dir=data_dir))
+    if not may_be_new:
+        store.database.require_file()
+    elif store.database.is_sqlite and not store.database.file.exists():
+        typer.echo(f"Making a new database, {store.database.file.resolve()}.", err=True)
     store.prepare()
     return store

@@ -1,6 +1,6 @@
 """What is sent and received: JSON, tables, and files that are never held in memory whole."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -33,7 +33,9 @@ class Upload:
     progress: Progress | None = None
 
     @classmethod
-    def of(cls, table: Table, progress: Progress | None = None) -> "Upload":
+    def of(
+        cls, table: Table, progress: Progress | None = None, columns: Sequence[Any] = ()
+    ) -> "Upload":
         if isinstance(table, str | PathLike):
             return cls(_readable(Path(table)), progress)
         if isinstance(table, bytes | bytearray | memoryview):
@@ -42,7 +44,7 @@ class Upload:
             return cls(as_json(table), progress)
         from lbfnn.client import frames
 
-        return cls(frames.to_arrow(table), progress)
+        return cls(frames.to_arrow(table, columns), progress)
 
     @property
     def size(self) -> int:
@@ -81,6 +83,8 @@ def as_json(value: Any) -> bytes:
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' gaps
+        return None
     if not hasattr(value, "tolist"):
         raise TypeError(f"a {type(value).__name__} is no number, label or date")
     is_time = getattr(getattr(value, "dtype", None), "kind", "") in ("M", "m")

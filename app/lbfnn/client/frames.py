@@ -1,6 +1,6 @@
 """Frames in and out. This is the one part of the client that loads polars."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
@@ -22,9 +22,9 @@ FIXED_SPLIT = ("moody-darken", "optimized-rbf")
 _NO_LIMITS = ReadLimits(max_unpacked_bytes=2**62, max_columns=2**31)  # the server has its own
 
 
-def to_arrow(frame: Any) -> bytes:
+def to_arrow(frame: Any, columns: Sequence[Any]) -> bytes:
     """A pandas or polars frame as an Arrow stream, with the cells that a local model would see."""
-    grid = load(frame, Request(limits=_NO_LIMITS))
+    grid = load(frame, Request(limits=_NO_LIMITS, known={c.name: c for c in columns}))
     if len(set(grid.names)) < len(grid.names):
         name = next(name for name in grid.names if grid.names.count(name) > 1)
         detail = f"Two columns are named {name!r}. Rename one."

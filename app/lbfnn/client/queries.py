@@ -146,14 +146,17 @@ class QueryCalls(Calls):
         path = path_of("models", ref, query)
         if query == "sample":
             return Call("POST", path, body={"given": rows or {}, **options})
-        if hasattr(rows, "columns") and not len(rows.columns):
+        columns = []
+        if any(getattr(getattr(rows, "index", None), "names", ())):  # pandas: it may be a column
+            columns = (await self._described(Call("GET", path_of("models", ref)))).columns
+        elif hasattr(rows, "columns") and not len(rows.columns):
             rows = [{}] * len(rows)  # a file with no columns has no rows either
         if isinstance(rows, list) and not reading:
             return Call("POST", path, body={"rows": rows, **options})
         params = validated(_OPTIONS[query], options).model_dump()
         if params.get("targets") == []:  # a query string would leave it out, which means all
             raise InvalidInput("invalid_request", "`targets` is empty. Name a column or omit it.")
-        body = await self._session.wire.work(Upload.of, rows)
+        body = await self._session.wire.work(Upload.of, rows, None, columns)
         return Call("POST", path, params | as_params(reading), body)
 
     async def _described(self, call: Call) -> ModelInfo:

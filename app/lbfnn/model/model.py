@@ -69,7 +69,10 @@ class Model:
         self, given: Mapping[str, Any] | None = None, *, n: int = 1, seed: int | None = None
     ) -> sampling.Samples:
         """`n` whole rows, drawn given values or ranges such as `{"strength": {"min": 50}}`."""
-        request = validated(SampleRequest, {"given": given or {}, "n": n, "seed": seed})
+        counts = {
+            k: v.item() if isinstance(v, np.generic) else v for k, v in [("n", n), ("seed", seed)]
+        }
+        request = validated(SampleRequest, {"given": given or {}, **counts})
         check_cells(request.n * len(self.description.columns), self.max_cells)
         return sampling.sample(self.state, self.model, request)
 
@@ -159,6 +162,10 @@ class Model:
     def work(self, rows: int) -> float:
         """Roughly the seconds that a plain `predict` of so many rows takes."""
         return max(rows, 32) * self.state.network.cost / _SPEED
+
+    @property
+    def name(self) -> str:
+        return self.model.partition("@")[0]
 
     @property
     def description(self) -> Description:

@@ -12,6 +12,14 @@ Row = dict[str, Cell]
 
 # How pydantic names the branches of a union, in an error's place.
 _BRANCH = re.compile(r"float|bool|str|Range|constrained-\w+|(?:literal|function-\w+)\[.*\]")
+NAME = r"^\w[\w.-]*$"
+CURSOR = r"^[0-9]{1,15}$"
+LABEL = r"^[^\x00-\x1f\x7f]+$"
+_RULES = {
+    NAME: "It takes only letters, digits and '_', and after the first also '.' and '-'",
+    CURSOR: "It must be the `next` of an earlier page",
+    LABEL: "It must hold no control characters",
+}
 
 
 class Input(BaseModel):
@@ -51,7 +59,9 @@ def explain(errors: Any) -> str:
     findings: dict[str, list[str]] = {}
     for error in errors[:12]:
         where = ".".join(part for part in map(str, error["loc"]) if not _BRANCH.fullmatch(part))
-        findings.setdefault(where, []).append(error["msg"])
+        findings.setdefault(where, []).append(
+            _RULES.get(error.get("ctx", {}).get("pattern"), error["msg"])
+        )
     lines = [
         (f"{where}: " if where else "")
         + first

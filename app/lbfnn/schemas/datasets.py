@@ -5,9 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from lbfnn.schemas.base import LABEL
 from lbfnn.schemas.tables import ReadOptions, TableSummary
 
-Label = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
+Label = Annotated[str, Field(min_length=1, max_length=200, pattern=LABEL)]
 
 
 class Dataset(TableSummary):

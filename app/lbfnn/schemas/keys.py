@@ -7,6 +7,7 @@ from lbfnn.schemas.base import Input, Output
 from lbfnn.schemas.datasets import Label
 
 Scope = Literal["predict", "train", "admin"]
+SECRET_PREFIX = "lbfnn_"
 SCOPES: tuple[Scope, ...] = get_args(Scope)  # each includes those before it
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lbfnn.schemas.base import Input
+from lbfnn.schemas.base import NAME, Input
 from lbfnn.schemas.description import Description
 
-Name = Annotated[str, Field(max_length=100, pattern=r"^\w[\w.-]*$")]
+Name = Annotated[str, Field(max_length=100, pattern=NAME)]
 
 
 class ModelInfo(Description):

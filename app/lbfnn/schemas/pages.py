@@ -4,14 +4,14 @@ from typing import Generic, TypeVar
 
 from pydantic import Field
 
-from lbfnn.schemas.base import Input, Output
+from lbfnn.schemas.base import CURSOR, Input, Output
 
 T = TypeVar("T")
 
 
 class Paging(Input):
     limit: int = Field(default=100, ge=1, le=1000)
-    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,15}$")
+    cursor: str | None = Field(default=None, pattern=CURSOR)
     """The `next` of the page before."""
 
 

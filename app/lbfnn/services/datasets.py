@@ -12,7 +12,7 @@ from lbfnn.schemas.datasets import Dataset
 from lbfnn.schemas.jobs import UNFINISHED
 from lbfnn.schemas.pages import Page, Paging
 from lbfnn.schemas.tables import ReadOptions, TableSummary
-from lbfnn.services.receipts import Receipt
+from lbfnn.services.receipts import Receipt, unless_deleted
 from lbfnn.services.runtime import Runtime
 from lbfnn.storage import blobs, lookup
 from lbfnn.storage.rows import DatasetRow, JobRow, PartRow, new_id
@@ -33,7 +33,7 @@ def create(
         part.number, part.original, receipt = 0, original.result(), signed.result()
         with rt.database.write() as db:
             if earlier := receipt.earlier(db):
-                return earlier
+                return _repeated(db, earlier)
             id = new_id()
             row = DatasetRow(id=id, name=name or f"dataset-{id[:8]}", overrides=part.overrides)
             row.summary, row.parts = summary.model_dump(mode="json"), [part]
@@ -48,7 +48,7 @@ def append(
     receipt = Receipt(idempotency_key, Dataset, "append", id, options, file=file)
     with rt.database.read() as db:
         if earlier := receipt.earlier(db):
-            return earlier
+            return _repeated(db, earlier)
     with blobs.staging(rt.database) as staged:
         original = staged.store(file)
         while True:  # the file is read again whenever another change got in first
@@ -57,7 +57,7 @@ def append(
             summary, part = _read_part(rt, staged, file, options, _shape(seen))
             with rt.database.write() as db:
                 if earlier := receipt.earlier(db):
-                    return earlier
+                    return _repeated(db, earlier)
                 row = lookup.require(db, DatasetRow, id)
                 if row.revision == seen.revision:
                     part.dataset, part.number, part.original = id, count_parts(db, id), original
@@ -122,6 +122,10 @@ def delete(rt: Runtime, id: str) -> None:
 
 def count_parts(db: Session, id: str) -> int:
     return db.scalar(sa.select(sa.func.count()).where(PartRow.dataset == id)) or 0
+
+
+def _repeated(db: Session, earlier: Dataset) -> Dataset:
+    return unless_deleted(earlier, db.scalar(sa.select(DatasetRow.id).filter_by(id=earlier.id)))
 
 
 def _rows_of(rt: Runtime, part: PartRow, wanted: range) -> pl.DataFrame:

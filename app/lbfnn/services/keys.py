@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from lbfnn.errors import InvalidInput
-from lbfnn.schemas.keys import Key, KeyRequest, NewKey
+from lbfnn.schemas.keys import SECRET_PREFIX, Key, KeyRequest, NewKey
 from lbfnn.schemas.pages import Page, Paging
 from lbfnn.services.catalog import digest, key_of
 from lbfnn.services.receipts import Receipt
@@ -44,9 +44,10 @@ def every(store: Store) -> list[Key]:
 
 
 def revoke(store: Store, id: str) -> Key:
-    """End a key. Its row stays, so that revoking every key never reopens access."""
+    """End a key, given its id or its secret. Its row stays, so access never reopens."""
     with store.catalog.change() as db:
-        row = lookup.require(db, KeyRow, id)
+        by_secret = db.scalar(sa.select(KeyRow).filter_by(digest=digest(id)))
+        row = by_secret or lookup.require(db, KeyRow, id)
         row.revoked_at = row.revoked_at or now()
         return key_of(row)
 
@@ -68,7 +69,7 @@ def bootstrap(store: Store) -> None:
 
 
 def new_secret() -> str:
-    return "lbfnn_" + secrets.token_urlsafe(32)
+    return SECRET_PREFIX + secrets.token_urlsafe(32)
 
 
 def write_secret(path: Path, secret: str) -> None:

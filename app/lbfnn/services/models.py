@@ -13,7 +13,7 @@ from lbfnn.schemas.models import ModelInfo
 from lbfnn.schemas.pages import Page, Paging
 from lbfnn.schemas.tables import ReadOptions
 from lbfnn.services import versions
-from lbfnn.services.receipts import Receipt
+from lbfnn.services.receipts import Receipt, unless_deleted
 from lbfnn.services.runtime import Runtime
 from lbfnn.storage import blobs, lookup
 from lbfnn.storage.rows import AliasRow, ModelRow
@@ -31,19 +31,21 @@ def page(rt: Runtime, paging: Paging, *, name: str | None = None) -> Page[ModelI
 
 
 def delete(rt: Runtime, ref: str, *, all: bool = False) -> None:
-    """Delete the version `name@3`, or with `all` every version of `name` and its aliases."""
+    """Delete the version `name@3`, or with `all` every version of `name`, unless aliased."""
     version = rt.catalog.resolve(ref)
     if ("@" in ref) if all else (ref != version.ref):
         name = ref.partition("@")[0]
-        detail = f"Give a version number, as in {version.ref!r}, or {name!r} with all=true."
+        detail = f"Give a version number, as in {version.ref!r}, or {name!r} with `all`."
         raise InvalidInput("version_required", detail)
     with rt.catalog.change() as db:
         chosen = ModelRow.name == ref if all else ModelRow.id == version.id
         rows = db.scalars(sa.select(ModelRow).where(chosen)).all()
         for row in rows:
-            if row.aliases and not all:
+            if row.aliases:
                 names = listing(alias.alias for alias in row.aliases)
-                detail = f"{ref} is aliased as {names}. Move or delete the alias first."
+                detail = (
+                    f"{versions.ref(row)} is aliased as {names}. Move or delete the alias first."
+                )
                 raise Conflict("model_aliased", detail)
             db.delete(row)
     blobs.discard(rt.database, [row.blob for row in rows])
@@ -92,7 +94,8 @@ def import_file(
         blob = staged.store(file)
         with rt.catalog.change() as db:
             if earlier := receipt.earlier(db):
-                return earlier
+                kept = sa.select(ModelRow.id).filter_by(name=name, version=earlier.version)
+                return unless_deleted(earlier, db.scalar(kept))
             row = versions.add(db, name, blob, description.model_dump(mode="json"))
             return receipt.record(db, _shape(row))
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
-from lbfnn.errors import InvalidInput
+from lbfnn.errors import Conflict, InvalidInput
 from lbfnn.services.catalog import digest
 from lbfnn.storage.database import Database
 from lbfnn.storage.rows import ReceiptRow, now
@@ -43,6 +43,16 @@ class Receipt(Generic[A]):
             stored = answer.model_dump(mode="json")
             db.add(ReceiptRow(key=self._key, fingerprint=self._fingerprint, answer=stored))
         return answer
+
+
+def unless_deleted(earlier: A, stored: object) -> A:
+    """A repeat must not report as stored what has been deleted since."""
+    if stored is None:
+        detail = (
+            "What this Idempotency-Key stored has been deleted. Use a new key to store it anew."
+        )
+        raise Conflict("deleted_since", detail)
+    return earlier
 
 
 def _fingerprint(request: list[Any], file: Path | None) -> str:

@@ -11,8 +11,9 @@ from lbfnn.storage.database import Database
 def copy_sqlite(database: Database, file: Path) -> None:
     if not database.is_sqlite:
         raise InvalidInput("not_sqlite", "This is a PostgreSQL database. Copy it with pg_dump.")
-    if not database.file.exists():
-        raise InvalidInput("no_database", f"There is no {database.file}. Set --data-dir.")
+    database.require_file()
+    if file.exists():
+        raise InvalidInput("file_exists", f"{file} exists already. Give each backup a new name.")
     file.touch(mode=0o600, exist_ok=False)
     try:
         with database.read() as db:

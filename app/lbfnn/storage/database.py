@@ -66,6 +66,10 @@ class Database:
                 db.execute(_TAKE_TURN)
             yield db
 
+    def require_file(self) -> None:
+        if self.is_sqlite and not self.file.exists():
+            raise InvalidInput("no_database", f"There is no {self.file}. Set --data-dir.")
+
     def create_file(self) -> None:
         """Make SQLite's file, private and with the log that lets reads go on during a write."""
         with suppress(FileExistsError):

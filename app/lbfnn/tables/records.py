@@ -160,7 +160,9 @@ def _flattened(row: dict[Any, Any], prefix: str = "", depth: int = 1) -> Any:
 
 
 def read_pandas(frame: Any, request: Request) -> Grid:
-    """The columns of a pandas frame, without its index."""
+    """The columns of a pandas frame, and of its index only those that the dataset has."""
+    if indexed := [n for n in frame.index.names if n in request.known and n not in frame.columns]:
+        frame = frame.reset_index(indexed)
     request.limits.check_shape(*frame.shape)
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     grid = Grid.of(names, [_pandas_column(frame.iloc[:, p]) for p in range(len(names))])

@@ -21,7 +21,7 @@ from lbfnn.api.routing import Routes
 from lbfnn.api.uploads import receive_upload
 from lbfnn.api.v1.parameters import IdempotencyKey
 from lbfnn.errors import TooLarge
-from lbfnn.schemas.base import Input
+from lbfnn.schemas.base import CURSOR, Input
 from lbfnn.schemas.datasets import Dataset, Label
 from lbfnn.schemas.pages import Page, Paging
 from lbfnn.schemas.rows import RowPage
@@ -55,7 +55,7 @@ class RowRange(Input):
     """By default 100 rows as JSON, and all of them as a table."""
     offset: int = Field(default=0, ge=0, lt=2**53)
     """The first row, from 0."""
-    cursor: str | None = Field(default=None, pattern=r"^[0-9]{1,15}$")
+    cursor: str | None = Field(default=None, pattern=CURSOR)
     """The `next` of the page before, in place of `offset`."""
     step: int = Field(default=1, ge=1, lt=2**31)
     """Take every so many rows, for an even sample."""

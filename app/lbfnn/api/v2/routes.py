@@ -83,7 +83,7 @@ async def v2_get_ready(call: Call, response: Response) -> inference.ServerReady:
 async def v2_get_model(call: Call) -> Response:
     """Unless the model has a fixed split, every input is optional and may be an output too."""
     model = await _model(call)
-    name = model.model.partition("@")[0]
+    name = model.name
     refs = {version.ref.partition("@") for version in call.runtime.catalog.versions.values()}
     metadata = inference.ModelMetadata(
         name=name,
@@ -99,7 +99,7 @@ async def v2_get_model(call: Call) -> Response:
 async def v2_get_model_ready(call: Call) -> Response:
     """Load the model, if it is not loaded yet."""
     model = await _model(call)
-    return JsonResponse({"name": model.model.partition("@")[0], "ready": True})
+    return JsonResponse({"name": model.name, "ready": True})
 
 
 @_on_model(

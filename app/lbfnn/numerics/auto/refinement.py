@@ -12,6 +12,10 @@ from lbfnn.numerics.network import Layout, require, require_array
 
 Bounds = tuple[float, float]
 
+# Standard deviations by which the experts may differ from the kriging. Their slopes run on where
+# rows are few, while the kriging never strays far from the values around it.
+_DISSENT = 1.5
+
 
 @dataclass(frozen=True)
 class Refinement:
@@ -54,7 +58,8 @@ class Refinement:
         parts = [committee, self.level[0] + found[:, 0]]
         if self.experts:
             experts = self.experts.answer(self.features, u)
-            parts += [experts, experts + found[:, 1]]
+            reach = parts[1] - _DISSENT, parts[1] + _DISSENT
+            parts += [experts.clip(*reach), (experts + found[:, 1]).clip(*reach)]
         return np.array(parts).T, found[:, -1]
 
     def number(

@@ -28,7 +28,7 @@ from lbfnn.numerics.threads import in_parallel
 
 _LEAST_ROWS = 25  # held out, to judge a blend by
 _JUDGED_ROWS = 4000
-_MOST_LABELS = 32
+_MOST_LABELS = 64
 _SUREST_SHARE = 0.6  # where rows have gaps, widths are judged on this share with the surest fills
 
 
