@@ -1,11 +1,14 @@
 """`lbfnn keys`. These go straight to the database, so they need no key themselves."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from lbfnn.cli.server import DataDir, opened
+
+if TYPE_CHECKING:
+    from lbfnn.storage.database import Database
 
 app = typer.Typer(help="Create, list and revoke access keys.", no_args_is_help=True)
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -24,7 +27,7 @@ def create(
     from lbfnn.services import keys
 
     request = validated(KeyRequest, {"name": name, "scope": scope})
-    key = keys.create(opened(data_dir), request)
+    key = keys.create(opened(data_dir, _say_if_new), request)
     typer.echo(f"Key {key.id} has the scope {key.scope}. It is not shown again.", err=True)
     typer.echo(key.model_dump_json() if as_json else key.key)
 
@@ -34,7 +37,7 @@ def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Show every key, newest first, without its secret."""
     from lbfnn.services import keys
 
-    found = keys.every(opened(data_dir, may_be_new=False))
+    found = keys.every(opened(data_dir, lambda database: database.require_file()))
     if as_json:
         typer.echo(json.dumps([key.model_dump(mode="json") for key in found]))
         return
@@ -51,4 +54,12 @@ def revoke(
     """End a key. Every server refuses it within a second."""
     from lbfnn.services import keys
 
-    typer.echo(f"Key {keys.revoke(opened(data_dir, may_be_new=False), id).id} is revoked.")
+    typer.echo(
+        f"Key {keys.revoke(opened(data_dir, lambda database: database.require_file()), id).id} is revoked."
+    )
+
+
+def _say_if_new(database: "Database") -> None:
+    """A key in a mistyped folder would leave the real server open."""
+    if database.is_sqlite and not database.file.exists():
+        typer.echo(f"Making a new database, {database.file.resolve()}.", err=True)

@@ -1,6 +1,7 @@
 """The commands that run the service."""
 
 import gc
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ from lbfnn.errors import InvalidInput
 if TYPE_CHECKING:
     from lbfnn.services.store import Store
     from lbfnn.settings import Settings
+    from lbfnn.storage.database import Database
 
 DataDir = Annotated[
     Path | None, typer.Option(help="The folder for the database.", show_default="lbfnn-data")
@@ -108,13 +110,11 @@ def configured(**options: Any) -> "Settings":
     return settings
 
 
-def opened(data_dir: Path | None, *, may_be_new: bool = True) -> "Store":
+def opened(data_dir: Path | None, check: Callable[["Database"], None] = lambda _: None) -> "Store":
+    """`check` sees the database before a missing one is made."""
     from lbfnn.services.store import Store
 
     store = Store(configured(data_dir=data_dir))
-    if not may_be_new:
-        store.database.require_file()
-    elif store.database.is_sqlite and not store.database.file.exists():
-        typer.echo(f"Making a new database, {store.database.file.resolve()}.", err=True)
+    check(store.database)
     store.prepare()
     return store
