@@ -45,7 +45,7 @@ def test_a_retrain_that_fails_changes_nothing(pair):
     first, second = pair
     ref = first.train(line(), "kept")
     job = first.submit(first.upload(cloud()), name="kept", **SLOW)
-    until(lambda: first.call("GET", f"/v1/jobs/{job['id']}")["status"] == "running")
+    until(lambda: first.call("GET", f"/v1/jobs/{job['id']}")["stage"] not in ("queued", "loading"))
     first.trainers()[0].kill()
     assert first.wait(job)["status"] == "failed"
     assert answering(first, "kept") == answering(second, "kept") == ref

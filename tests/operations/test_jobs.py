@@ -27,7 +27,7 @@ def api(shared):
 
 @pytest.fixture(scope="module")
 def slow(api):
-    """Submits a job that takes minutes."""
+    """Submits a job that takes about a minute."""
     dataset = api.upload(cloud())
     return lambda: api.submit(dataset, **SLOW)
 
@@ -103,6 +103,7 @@ def test_a_dead_workers_job_is_taken_up_and_its_training_ends_with_it(api, slow,
     assert until(lambda: second.events("job started"), 30)[0]["job"] == job["id"]
 
     later = slow()  # a job that starts again keeps its place ahead of this one
+    training(api, job)  # a process that dies before it has the job is simply replaced
     second.trainers()[0].kill()
     until(lambda: len(second.events("job started")) == 2)
     assert (state(api, job)["status"], state(api, later)["status"]) == ("running", "queued")

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-# A job that runs for minutes on `cloud()`, unless something stops it.
+# A job that runs for about a minute on `cloud()`, unless something stops it.
 SLOW = {"variant": "elliptical", "params": {"components": 1000}}
 
 
