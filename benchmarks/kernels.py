@@ -43,12 +43,12 @@ def elliptical(rows: int, columns: int, size: int = 32) -> Iterator[Kernel]:
 
 
 def with_gaps(rows: int, columns: int = 30, size: int = 32) -> Iterator[Kernel]:
-    """Each row needs its own Cholesky factor of k known columns, and u more rows of it."""
+    """Each row needs a quadratic form in its k known columns, and an inverse over its u gaps."""
     z, mixture = normal((rows, columns)), overlapping(size, np.eye(columns))
     z[normal(z.shape) > 0.84] = np.nan
     u = np.isnan(z).sum(axis=1)
     k = columns - u
-    operations = size * (k**3 / 3 + (u + 1) * k**2 + 4 * u * k + EXP).sum()
+    operations = size * (k**2 + 2 * u * k + u**3 + 2 * u**2 + EXP).sum()
     recall = partial(mixture.recall, z, np.arange(columns))
     yield f"`elliptical` recall, {columns} columns with gaps", recall, operations
 

@@ -1,13 +1,14 @@
 """A model file is refused unless it is whole and its parts fit together."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import orjson
 import pytest
 import safetensors.numpy
 
-from lbfnn import Model
+from lbfnn import Model, load
 from lbfnn.errors import InvalidInput
 from lbfnn.model import file
 from tests.model.cases import ALL, line, plant, trained
@@ -76,3 +77,21 @@ def test_networks_that_kernels_could_not_run():
         {"centers": network.centers[:, :1]},
     ):
         refused(Model(replace(state, network=replace(network, **change))).to_bytes())
+
+
+# What each stored model answered when it was written: the prediction and its std.
+FORMAT_1 = {
+    "auto": [0.563320448, 0.027940838],
+    "grnn": [0.555500585, 0.265774178],
+    "radial": [0.968286625, 0.76888972],
+    "elliptical": [0.533168859, 0.60643468],
+    "moody-darken": [0.918957611, 0.539349066],
+    "optimized-rbf": [0.561056364, 0.09279469],
+}
+
+
+@pytest.mark.parametrize(("variant", "expected"), FORMAT_1.items())
+def test_files_of_format_1_answer_as_they_did(variant, expected):
+    model = load(Path(__file__).parent / "format_1" / f"{variant}.lbfnn")
+    answer = model.predict([{"x": 0.4, "kind": "b", "w": 100}], include=["std"])
+    assert [answer.predictions[0]["y"], answer.std[0]["y"]] == pytest.approx(expected, abs=1e-7)
