@@ -37,7 +37,7 @@ def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """Show every key, newest first, without its secret."""
     from lbfnn.services import keys
 
-    found = keys.every(opened(data_dir, lambda database: database.require_file()))
+    found = keys.every(opened(data_dir, _require))
     if as_json:
         typer.echo(json.dumps([key.model_dump(mode="json") for key in found]))
         return
@@ -54,9 +54,11 @@ def revoke(
     """End a key. Every server refuses it within a second."""
     from lbfnn.services import keys
 
-    typer.echo(
-        f"Key {keys.revoke(opened(data_dir, lambda database: database.require_file()), id).id} is revoked."
-    )
+    typer.echo(f"Key {keys.revoke(opened(data_dir, _require), id).id} is revoked.")
+
+
+def _require(database: "Database") -> None:
+    database.require_file()
 
 
 def _say_if_new(database: "Database") -> None:
