@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,9 +30,10 @@ class Given:
         if isinstance(source, list) and not keep:
             x, ignored = space.codec.from_rows(source, skip)
             return cls(space, source, x, ignored, skip)
-        plain = isinstance(source, pl.DataFrame) and not keep
-        if plain and (found := space.codec.from_plain_frame(cast(pl.DataFrame, source), skip)):
-            return cls(space, source, *found, skip)
+        if isinstance(source, pl.DataFrame) and not keep:
+            found = space.codec.from_plain_frame(source, skip)
+            if found:
+                return cls(space, source, *found, skip)
         passed_over = [*skip, *(name for name in keep if name not in space.places)]
         frame = read(space, source, passed_over)
         ignored = [name for name in frame.columns if name in space.left_out]

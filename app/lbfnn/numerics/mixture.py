@@ -17,7 +17,7 @@ from lbfnn.numerics.threads import in_parallel, spans
 from lbfnn.numerics.tiles import WIDE, Tiles, group_by_pattern
 
 _ONE_ROW = np.zeros(1, np.int64)
-_NO_COLUMNS = np.zeros(0, np.int64)
+NO_COLUMNS = np.zeros(0, np.int64)
 FARTHEST = 1e7  # past this a diagonal mixture's answer is settled, but rounding would tie centres
 
 
@@ -126,7 +126,7 @@ class Mixture:
 
     def log_density(self, z: np.ndarray) -> np.ndarray:
         proper = self if self.normalized else replace(self, normalized=True)
-        return proper.recall(z, _NO_COLUMNS).log_density
+        return proper.recall(z, NO_COLUMNS).log_density
 
     def _within_reach(self, z: np.ndarray) -> np.ndarray:
         return z.clip(-FARTHEST, FARTHEST) if self.diagonal else z

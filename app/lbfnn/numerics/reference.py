@@ -7,12 +7,11 @@ import numpy as np
 from scipy.special import chdtri
 
 from lbfnn.numerics.joint import patterns
-from lbfnn.numerics.mixture import Mixture
+from lbfnn.numerics.mixture import NO_COLUMNS, Mixture
 from lbfnn.numerics.network import Layout, Network, only, require, require_array
 from lbfnn.numerics.scoring import squared_errors
 from lbfnn.numerics.threads import in_parallel
 
-_NO_COLUMNS = np.zeros(0, np.int64)
 _USUAL_SHARE = 0.99
 _MARGIN = 1.5  # on the squared distance that this share of held-out rows stays within
 
@@ -87,7 +86,7 @@ def usual_distances(
     for count in counts:
         distances = [
             network.recall(
-                only(z, inputs) if inputs else thinned(z, count, rng), _NO_COLUMNS
+                only(z, inputs) if inputs else thinned(z, count, rng), NO_COLUMNS
             ).distance
             for network, z in trials
         ]

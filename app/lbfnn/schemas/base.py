@@ -48,7 +48,8 @@ def validated(schema: type[S], values: Any, *, code: str = "invalid_request") ->
     try:
         return schema.model_validate(values)
     except ValidationError as error:
-        detail, errors = explain(error.errors()), error.errors()
+        errors = error.errors()
+        detail = explain(errors)
         if any(found["type"] == "extra_forbidden" and len(found["loc"]) == 1 for found in errors):
             detail += f" The fields are {listing(schema.model_fields)}."
         raise InvalidInput(code, detail) from None

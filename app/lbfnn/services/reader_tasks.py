@@ -44,7 +44,7 @@ def read_query(
     reading: Reading,
     options: ReadOptions | None,
     ignore: set[str],
-    skip_totals: bool = False,
+    skip_totals: bool,
 ) -> None:
     limits = _limits(settings)
     frame = tables.read_query(
